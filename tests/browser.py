@@ -15,7 +15,15 @@ _QUIET = "headless disable-gpu disable-quic no-first-run disable-background-netw
 
 def browse(page, *flags):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        own = [*(f"--{flag}" for flag in _QUIET.split()), "--hide-scrollbars", f"--user-data-dir={profile}"]
-        own += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)  # it refuses to sandbox root
+        own = [
+            *(f"--{flag}" for flag in _QUIET.split()),
+            "--hide-scrollbars",
+            f"--user-data-dir={profile}",
+        ]
+        own += ["--no-sandbox"] * (
+            hasattr(os, "geteuid") and os.geteuid() == 0
+        )  # it refuses to sandbox root
         argv = [CHROMIUM, *own, *flags, page.as_uri()]
-        return subprocess.run(argv, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+        return subprocess.run(
+            argv, capture_output=True, encoding="utf-8", check=True, timeout=120
+        ).stdout

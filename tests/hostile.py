@@ -10,7 +10,7 @@ from receipt_core.redact import redact
 from scope_receipt import formats
 from tests.scope.documents import zipped
 from umbrella.hooks import payload, read
-from umbrella.testfiles import find_tests
+from umbrella.testdiff.testfiles import find_tests
 
 
 def _or_refusal(parse):
@@ -43,8 +43,18 @@ _LOG_LINES = (
         "1 failed in 1s",
         "= 1 passed in 1s =",
     ),
-    *('Traceback (most recent call last):\n  File "a", line 1', '  File "a", line 1', "Fatal Python error: x"),
-    *("=" * 70 + "\nFAIL: t", "Ran 1 test in 1s", "  ● t", " FAIL  a.ts > t", "⎯⎯\n      Tests  1 failed (1)"),
+    *(
+        'Traceback (most recent call last):\n  File "a", line 1',
+        '  File "a", line 1',
+        "Fatal Python error: x",
+    ),
+    *(
+        "=" * 70 + "\nFAIL: t",
+        "Ran 1 test in 1s",
+        "  ● t",
+        " FAIL  a.ts > t",
+        "⎯⎯\n      Tests  1 failed (1)",
+    ),
     *(
         "not ok 1 - t\n  ---",
         " not ok 1 \n  ---\n  x",
@@ -52,7 +62,11 @@ _LOG_LINES = (
         "  ✖ t (1ms)\n   ℹ tests ",
         "Error: x\n    at f (a.js:1:1)",
     ),
-    *("test result: ok. 1 passed", "thread 'a' panicked at a.rs:1:1:", "---- a stdout ----\ntest result: x"),
+    *(
+        "test result: ok. 1 passed",
+        "thread 'a' panicked at a.rs:1:1:",
+        "---- a stdout ----\ntest result: x",
+    ),
     *(
         "--- FAIL: T (0s)",
         "panic: x\ngoroutine 1",
@@ -69,14 +83,23 @@ _LOG_LINES = (
         "  a.py:1:1 - error: x",
         "a.ts:1:1 - error TS1: x",
     ),
-    *("  1:1  error  x  rule", "a.c:1:1: error: x", "a.c:1:1: note: error", "make: *** [a] Error 1", "::error a::b"),
+    *(
+        "  1:1  error  x  rule",
+        "a.c:1:1: error: x",
+        "a.c:1:1: note: error",
+        "make: *** [a] Error 1",
+        "::error a::b",
+    ),
 )
 _LONG_LINES = (
     *(
         unit * 1400 + " error: ==== in a.py: ● ⎯⎯ problem ld: *** \n"
         for unit in ("a:", "1 ", "_ ", "= ", "  ", "(1", "a.")
     ),
-    *(start + " " * 2900 + "x ● ⎯⎯ problem\n" for start in ("FAIL", " FAIL", "  1:1  error", "=", "not ok 1")),
+    *(
+        start + " " * 2900 + "x ● ⎯⎯ problem\n"
+        for start in ("FAIL", " FAIL", "  1:1  error", "=", "not ok 1")
+    ),
 )
 
 PARSERS = {
@@ -84,8 +107,14 @@ PARSERS = {
         lambda text: FailureLens().parse(io.BytesIO(text.encode()), 1),
         [*(f"{line}\n" for line in _LOG_LINES), *_LONG_LINES],
     ),
-    "redaction": (redact, ["password=", 'token: "', "eyJ", "sk-", "://a:", "-----BEGIN PRIVATE KEY-----\n", "\x1b["]),
-    "Office XML": (_document("a.docx", _word), ["<p><t>x</t></p>", "<p>", "<tr><tc>x</tc></tr>", "<a b='1'/>"]),
+    "redaction": (
+        redact,
+        ["password=", 'token: "', "eyJ", "sk-", "://a:", "-----BEGIN PRIVATE KEY-----\n", "\x1b["],
+    ),
+    "Office XML": (
+        _document("a.docx", _word),
+        ["<p><t>x</t></p>", "<p>", "<tr><tc>x</tc></tr>", "<a b='1'/>"],
+    ),
     "RTF": (
         _document("a.rtf", lambda text: b"{\\rtf1 " + text.encode()),
         ["{", "}", "\\u1?", "\\'", "{\\pict x}", "{\\footnote x}", "\\bin9", "\\deleted x\\plain "],
@@ -105,11 +134,17 @@ PARSERS = {
             "data:a/b;base64,",
         ],
     ),
-    "mail": (_document("a.eml", lambda text: b"Subject: " + text.encode()), ["=?a?q?", "=?a?q?b?= ", "\nA: b"]),
+    "mail": (
+        _document("a.eml", lambda text: b"Subject: " + text.encode()),
+        ["=?a?q?", "=?a?q?b?= ", "\nA: b"],
+    ),
     "citations": (_or_refusal(lambda text: Citation.parse(f"file:{text}")), ["#1", "#L1-", "a"]),
     "hook payloads": (_or_refusal(_hook), ["1\tx\n", " ", "1"]),
     "test files": (
-        lambda text: [find_tests(name, text.encode()) for name in ("test_a.py", "a.test.js", "a_test.go", "a.rs")],
+        lambda text: [
+            find_tests(name, text.encode())
+            for name in ("test_a.py", "a.test.js", "a_test.go", "a.rs")
+        ],
         ["def test_a():\n", "it('", "it.each(", "@a\n", '"', "/*", "#[test]\nfn a() {\n"],
     ),
 }

@@ -84,7 +84,9 @@ class Server:
         self.last_id = 0
         self.largest_result = 0
         client = {"name": "test", "version": "1"}
-        self.info = self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.info = self.request(
+            "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client
+        )
         self.send(method="notifications/initialized")
 
     def __enter__(self):
@@ -143,7 +145,10 @@ def eventually(condition):
 
 def policy(**checks):
     """The text of a policy. A check is a table of its keys, or just the Python code that it runs."""
-    tables = {name: check if isinstance(check, dict) else {"code": check} for name, check in checks.items()}
+    tables = {
+        name: check if isinstance(check, dict) else {"code": check}
+        for name, check in checks.items()
+    }
     for table in tables.values():
         if "code" in table:
             table["argv"] = ["{python}", "-B", "-c", table.pop("code")]
@@ -155,7 +160,9 @@ def same_as_reviewed(path, text):
     if os.environ.get("UPDATE"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
-    assert path.read_bytes().decode() == text, f"{path.name} has drifted; review it with UPDATE=1 uv run pytest"
+    assert path.read_bytes().decode() == text, (
+        f"{path.name} has drifted; review it with UPDATE=1 uv run pytest"
+    )
 
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files or signals")

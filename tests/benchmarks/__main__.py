@@ -12,9 +12,13 @@ from pathlib import Path
 
 
 def main():
-    known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+    known = sorted(
+        path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+    )
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)} (default: all)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"of {', '.join(known)} (default: all)"
+    )
     parser.add_argument("--scale", type=int, action="append", help="default: 1 and 10")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
@@ -30,9 +34,15 @@ def main():
                 for figure in module.figures(Path(folder), scale):
                     over = figure.limit is not None and figure.value > figure.limit
                     missed += over
-                    target = "" if figure.limit is None else f"{'MISSED' if over else 'within'} {figure.limit:g}"
+                    target = (
+                        ""
+                        if figure.limit is None
+                        else f"{'MISSED' if over else 'within'} {figure.limit:g}"
+                    )
                     value = f"{figure.value:,.2f} {figure.unit}"
-                    print(f"  {figure.name:<62} {value:>12}  {target:<13} {figure.detail}", flush=True)
+                    print(
+                        f"  {figure.name:<62} {value:>12}  {target:<13} {figure.detail}", flush=True
+                    )
     return 1 if missed else 0
 
 

@@ -19,6 +19,10 @@ def figures(folder, scale):
         Ledger(path).add("fact", "a needle", source="here", session="small")
     with closing(sqlite3.connect(paths[0])) as connection, connection:
         connection.execute(FILL, [count])
-    for words in (["fact", "more", "-s", "here"], ["search", "needle"], ["show", "--session", "small"]):
+    for words in (
+        ["fact", "more", "-s", "here"],
+        ["search", "needle"],
+        ["show", "--session", "small"],
+    ):
         taken = seconds(*(command("evidence-ledger", "--db", path, *words) for path in paths))
         yield ratio(f"{words[0]}, {count:,} entries / an empty ledger", *taken, 2)

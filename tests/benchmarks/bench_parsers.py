@@ -13,7 +13,9 @@ def figures(folder, scale):
         times = []
         for fragment in fragments:
             inputs = (fragment * (size * scale // len(fragment)) for size in (120_000, 30_000))
-            large, small = seconds(*(partial(parse, text) for text in inputs), repeats=3, warm=False)
+            large, small = seconds(
+                *(partial(parse, text) for text in inputs), repeats=3, warm=False
+            )
             times.append((large, max(small, NOTICEABLE), fragment))
         large, small, fragment = max(times, key=lambda timed: timed[0] / timed[1])
         yield ratio(f"{name}: 4 times as much {fragment[:20]!a}", large, small, 10)

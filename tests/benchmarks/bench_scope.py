@@ -10,7 +10,10 @@ from tests.support import Server, cli, write
 def room(root, count):
     write(
         root / "room",
-        {f"part{n // 100}/note{n}.txt": f"Note {n}\n" + "An ordinary line of text.\n" * 40 for n in range(count)},
+        {
+            f"part{n // 100}/note{n}.txt": f"Note {n}\n" + "An ordinary line of text.\n" * 40
+            for n in range(count)
+        },
     )
     time.sleep(0.1)
     return root
@@ -22,9 +25,14 @@ def figures(folder, scale):
     scan = command("scope-receipt", "scan", "room", "--fresh", cwd=large)
     hashing = command("find", "room", "-type", "f", "-exec", "sha256sum", "{}", "+", cwd=large)
     yield ratio(f"scan of {count:,} files / sha256sum", *seconds(scan, hashing, repeats=5), 10)
-    yield Figure("memory of that scan", peak_megabytes("scope-receipt", "scan", "room", cwd=large), 500, "MB")
+    yield Figure(
+        "memory of that scan", peak_megabytes("scope-receipt", "scan", "room", cwd=large), 500, "MB"
+    )
     cli("scope-receipt", "scan", "room", cwd=small)
-    with Server("scope-receipt", "serve", cwd=large) as many, Server("scope-receipt", "serve", cwd=small) as few:
+    with (
+        Server("scope-receipt", "serve", cwd=large) as many,
+        Server("scope-receipt", "serve", cwd=small) as few,
+    ):
         taken = seconds(lambda: many.call("scope_next"), lambda: few.call("scope_next"), repeats=11)
     yield ratio("scope_next among them / among 100", *taken, 2)
     megabytes = min(200 * scale, 1000)
@@ -32,7 +40,9 @@ def figures(folder, scale):
         for _ in range(megabytes):
             log.write(b"2026-01-01 an ordinary line of a long server log.\n" * 20_000)
     last = ["read", "big.log", "--start", megabytes * 20_000]
-    peaks = [peak_megabytes("scope-receipt", *words, cwd=folder) for words in (["scan", "big.log"], last)]
+    peaks = [
+        peak_megabytes("scope-receipt", *words, cwd=folder) for words in (["scan", "big.log"], last)
+    ]
     assert "ordinary" in cli("scope-receipt", *last, cwd=folder).stdout
     yield Figure(f"memory to scan a {megabytes:,} MB log and read its end", max(peaks), 200, "MB")
     os.remove(folder / "big.log")

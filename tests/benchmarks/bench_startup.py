@@ -35,4 +35,6 @@ def figures(folder, scale):
     yield against_python("evidence-ledger show / python -c pass", 12, "evidence-ledger", "show")
     yield against_python("hook stop, with a scan and a ledger too / python -c pass", 10, *stop)
     with Server("umbrella", "serve", cwd=root) as server:
-        yield Figure("the umbrella's tool list", json_size(list(server.tools().values())), 12_000, "B")
+        yield Figure(
+            "the umbrella's tool list", json_size(list(server.tools().values())), 12_000, "B"
+        )

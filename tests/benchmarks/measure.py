@@ -21,7 +21,9 @@ def command(name, *arguments, cwd=None, stdin=b"", codes=(0,)):
     """An action that runs a command, with its output read and dropped."""
 
     def action():
-        done = subprocess.run([program(name), *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True)
+        done = subprocess.run(
+            [program(name), *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True
+        )
         assert done.returncode in codes, done.stderr.decode(errors="replace")
 
     return action
@@ -39,7 +41,9 @@ def seconds(*actions, repeats=7, warm=True):
 
 
 def ratio(name, taken, baseline, limit):
-    return Figure(name, taken / baseline, limit, "x", f"{taken * 1000:,.1f} ms / {baseline * 1000:,.1f} ms")
+    return Figure(
+        name, taken / baseline, limit, "x", f"{taken * 1000:,.1f} ms / {baseline * 1000:,.1f} ms"
+    )
 
 
 # A child inherits its parent's peak, so a small process starts the command and reads the figure.

@@ -11,7 +11,9 @@ from receipt_core.budget import clip, encode, json_size, page
 from receipt_core.text import decode_settings, markdown, one_line
 from tests.support import posix_only
 
-spans = st.lists(st.tuples(st.integers(1, 40), st.integers(0, 6)).map(lambda pair: (pair[0], sum(pair))))
+spans = st.lists(
+    st.tuples(st.integers(1, 40), st.integers(0, 6)).map(lambda pair: (pair[0], sum(pair)))
+)
 
 
 def units(some):
@@ -78,7 +80,10 @@ def test_an_older_store_is_migrated_and_a_newer_one_refused(tmp_path):
         connection.execute("INSERT INTO t VALUES (1)")
     with db.Database(tmp_path / "s/db", [ONE, TWO]).read() as connection:
         assert tuple(connection.execute("SELECT * FROM t").fetchone()) == (1, None)
-    with pytest.raises(ReceiptError, match="newer release"), db.Database(tmp_path / "s/db", [ONE]).read():
+    with (
+        pytest.raises(ReceiptError, match="newer release"),
+        db.Database(tmp_path / "s/db", [ONE]).read(),
+    ):
         pass
 
 

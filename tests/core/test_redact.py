@@ -49,7 +49,15 @@ KEY = [KEY_BEGIN, *KEY_BODY, KEY_END]
 
 @pytest.mark.parametrize("token", TOKENS.values(), ids=TOKENS)
 def test_a_token_is_hidden_wherever_it_stands(token):
-    for around in ("{}", "got {} instead", "['{}', 1]", r"'a\n{}\n'", "?next=a%3D{}&b", "(é {})", "https://{}@host/"):
+    for around in (
+        "{}",
+        "got {} instead",
+        "['{}', 1]",
+        r"'a\n{}\n'",
+        "?next=a%3D{}&b",
+        "(é {})",
+        "https://{}@host/",
+    ):
         assert redact(around.format(token)) == around.format(MARK)
 
 
@@ -196,13 +204,17 @@ def test_ordinary_text_is_left_alone(line):
     assert redact(line) == line
 
 
-@pytest.mark.parametrize("module", ["tokenize", "shlex", "netrc", "getpass", "secrets", "smtplib", "ftplib", "imaplib"])
+@pytest.mark.parametrize(
+    "module", ["tokenize", "shlex", "netrc", "getpass", "secrets", "smtplib", "ftplib", "imaplib"]
+)
 def test_real_code_about_tokens_and_passwords_is_left_alone(module):
     code = Path(sysconfig.get_path("stdlib"), f"{module}.py").read_text(encoding="utf-8")
     assert redact(code) == code
 
 
-@pytest.mark.parametrize("form", ["{}", "{}\r", "    {}", "E       + {}", r'  "{}\n"', "2026-01-02T03:04:05Z app | {}"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{}\r", "    {}", "E       + {}", r'  "{}\n"', "2026-01-02T03:04:05Z app | {}"]
+)
 def test_a_private_key_is_hidden_line_by_line(form):
     text = "\n".join([*map(form.format, KEY), "FAILED"])
     expected = [KEY_BEGIN, *[MARK] * len(KEY_BODY), KEY_END]
@@ -211,7 +223,10 @@ def test_a_private_key_is_hidden_line_by_line(form):
 
 @pytest.mark.parametrize("gap", [r"\n", r"\\r\\n", " "])
 def test_a_private_key_on_one_line_is_hidden(gap):
-    assert redact(f"got '{gap.join(KEY)}' here") == f"got '{gap.join([KEY_BEGIN, MARK, KEY_END])}' here"
+    assert (
+        redact(f"got '{gap.join(KEY)}' here")
+        == f"got '{gap.join([KEY_BEGIN, MARK, KEY_END])}' here"
+    )
 
 
 def test_an_encrypted_key_is_hidden_after_its_headers():
@@ -227,12 +242,17 @@ def test_a_key_that_is_cut_short_does_not_swallow_the_log():
 def test_a_key_whose_start_was_skipped_is_hidden():
     redactor = Redactor()
     redactor.skip()
-    assert redactor.feed("\n".join(KEY[2:]) + "\n").split() == [MARK] * (len(KEY) - 3) + KEY_END.split()
+    assert (
+        redactor.feed("\n".join(KEY[2:]) + "\n").split()
+        == [MARK] * (len(KEY) - 3) + KEY_END.split()
+    )
 
 
 def test_colour_codes_do_not_shield_a_secret():
     token = TOKENS["github"]
-    text = f"\x1b[1mbold\x1b[0m\n{token[:2]}\x1b[31m{token[2:9]}\x1b]8;;x\x07{token[9:]}\x1b(B\x1b[m!"
+    text = (
+        f"\x1b[1mbold\x1b[0m\n{token[:2]}\x1b[31m{token[2:9]}\x1b]8;;x\x07{token[9:]}\x1b(B\x1b[m!"
+    )
     assert redact(text) == f"\x1b[1mbold\x1b[0m\n{MARK}!"
     assert strip_escapes("a\x1b]0;no end\nb") == "a0;no end\nb"
 
@@ -244,23 +264,62 @@ def test_given_values_are_hidden_even_when_they_overlap_or_span_lines():
 
 
 def test_secret_values_go_by_name():
-    secret = ["API_TOKEN", "db_password", "STRIPE_KEY", "GH_PAT", "MYSQL_PWD", "SECRET_SAUCE", "TOKEN_FOR_CI"]
-    plain = ["PATH", "PWD", "OLDPWD", "KEYBOARD", "TOKENIZERS_PARALLELISM", "PASSWORD_FILE", "SSH_AUTH_SOCK", "BYPASS"]
+    secret = [
+        "API_TOKEN",
+        "db_password",
+        "STRIPE_KEY",
+        "GH_PAT",
+        "MYSQL_PWD",
+        "SECRET_SAUCE",
+        "TOKEN_FOR_CI",
+    ]
+    plain = [
+        "PATH",
+        "PWD",
+        "OLDPWD",
+        "KEYBOARD",
+        "TOKENIZERS_PARALLELISM",
+        "PASSWORD_FILE",
+        "SSH_AUTH_SOCK",
+        "BYPASS",
+    ]
     environment = {name: noise(20, seed=seed) for seed, name in enumerate(secret + plain)}
     assert secret_values(environment) == sorted(environment[name] for name in secret)
 
 
 def test_secret_values_include_url_passwords_and_other_spellings():
     environment = {"DATABASE_URL": "postgres://ann:p%40ss-word@db/app", "SECRET": "a b\\c"}
-    assert set(secret_values(environment)) == {"p%40ss-word", "p@ss-word", "a b\\c", "a%20b%5Cc", "a b\\\\c"}
+    assert set(secret_values(environment)) == {
+        "p%40ss-word",
+        "p@ss-word",
+        "a b\\c",
+        "a%20b%5Cc",
+        "a b\\\\c",
+    }
 
 
 def test_values_that_would_wreck_a_log_are_not_secrets():
-    environment = {"USE_TOKEN": "True", "PASSWORD": "test", "SECRET": "", "APP_CREDENTIALS": "/etc/app/key.json"}
+    environment = {
+        "USE_TOKEN": "True",
+        "PASSWORD": "test",
+        "SECRET": "",
+        "APP_CREDENTIALS": "/etc/app/key.json",
+    }
     assert secret_values(environment) == []
 
 
-PIECES = [*TOKENS.values(), *KEY, MARK, "password", "API_KEY", "token", "Authorization", "Bearer ", "hunter2", "known"]
+PIECES = [
+    *TOKENS.values(),
+    *KEY,
+    MARK,
+    "password",
+    "API_KEY",
+    "token",
+    "Authorization",
+    "Bearer ",
+    "hunter2",
+    "known",
+]
 PIECES += ["://", "\x1b[31m", "\x1b", "\r\n", "\\n", ": ", " = ", *"\n\n\n =:\"'@\\,(é", noise(12)]
 texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 

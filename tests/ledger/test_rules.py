@@ -25,9 +25,17 @@ def test_the_contracts_commands(ledger, root):
     ):
         run(*words, code=2)
     assert run("sessions") == "default\nother\n"
-    assert list(cli_json("ledger", "show")) == ["facts", "hypotheses", "rejected", "unknowns", "policyDecisions"]
+    assert list(cli_json("ledger", "show")) == [
+        "facts",
+        "hypotheses",
+        "rejected",
+        "unknowns",
+        "policyDecisions",
+    ]
     assert len(cli_json("ledger", "list", "--session", "")["entries"]) == 3
-    assert json.loads(run("export"))["facts"] == [{"content": "it is slow", "source": "trace", "confidence": "high"}]
+    assert json.loads(run("export"))["facts"] == [
+        {"content": "it is slow", "source": "trace", "confidence": "high"}
+    ]
     assert json.loads(run("handoff", "--json"))["status"]["rejectedCount"] == 1
     assert "error" in json.loads(run("prune", "--older-than", "1w", "--json", code=2))
     assert json.loads(run("prune", "--older-than", "1d", "--json"))["deleted"] == 0
@@ -35,7 +43,9 @@ def test_the_contracts_commands(ledger, root):
     assert ledger.sessions() == ["other"]
 
 
-@pytest.mark.parametrize("ref", ["file:nope.py", "file:app.py#6-7", "file:../ledger.db", "run:latest/tests", "app.py"])
+@pytest.mark.parametrize(
+    "ref", ["file:nope.py", "file:app.py#6-7", "file:../ledger.db", "run:latest/tests", "app.py"]
+)
 def test_a_citation_of_nothing_is_refused_and_nothing_is_written(ledger, ref):
     ledger.sessions()
     with pytest.raises(ReceiptError):
@@ -50,7 +60,11 @@ def test_a_citation_of_nothing_is_refused_and_nothing_is_written(ledger, ref):
         (CODE.replace("import os", "import sys"), "fresh", "unchanged"),
         ("# one\n# two\n" + CODE, "fresh", "moved to app.py#7-8"),
         (CODE.replace("net * rate", "net + rate"), "stale", "return net * rate"),
-        (CODE.replace("net * rate", "0") + "\n\ndef other(net):\n" + CODE.split(":\n")[1], "stale", "edited"),
+        (
+            CODE.replace("net * rate", "0") + "\n\ndef other(net):\n" + CODE.split(":\n")[1],
+            "stale",
+            "edited",
+        ),
         (None, "stale", "deleted"),
     ],
     ids=["line ends", "other lines", "moved", "edited", "edited with a copy elsewhere", "deleted"],
@@ -77,7 +91,12 @@ def test_stale_facts_come_first_and_uncited_ones_are_marked(ledger, root):
     ledger.add("fact", "checked", cite=["file:app.py"])
     write(root, {"app.py": ""})
     for text in (cli("ledger", "show").stdout, ledger.handoff().to_markdown()):
-        assert text.lower().index("stale facts") < text.index("checked") < text.index("hearsay") < text.index("uncited")
+        assert (
+            text.lower().index("stale facts")
+            < text.index("checked")
+            < text.index("hearsay")
+            < text.index("uncited")
+        )
 
 
 def test_a_root_cause_must_be_earned(ledger, root, tmp_path):
@@ -96,7 +115,9 @@ def test_a_root_cause_must_be_earned(ledger, root, tmp_path):
     ]
     proof = ledger.add("fact", "it multiplies", cite=["file:app.py#6"])
     ledger.reject(rival.id, "exact in the trace")
-    assert cli_json("ledger", "conclude", cause.id, "--because", proof.id, hearsay.id, cwd=root)["rootCause"]
+    assert cli_json("ledger", "conclude", cause.id, "--because", proof.id, hearsay.id, cwd=root)[
+        "rootCause"
+    ]
     write(root, {"app.py": "fixed"})
     assert "changed since" in ledger.get(proof.id).citations[0].note
     assert (ledger.summary().stale_facts, ledger.unsettled()) == ((), [])
@@ -114,16 +135,26 @@ def test_confirm_and_supersede_keep_history(ledger):
 
 
 def test_repeating_a_dead_end_shows_its_reason(ledger):
-    ledger.reject(ledger.add("hypothesis", "The Redis connection pool is exhausted").id, "3 of 50 in use")
-    assert "3 of 50 in use" in cli("ledger", "hyp", "redis connection pool exhausted", cwd=ledger.project).stdout
+    ledger.reject(
+        ledger.add("hypothesis", "The Redis connection pool is exhausted").id, "3 of 50 in use"
+    )
+    assert (
+        "3 of 50 in use"
+        in cli("ledger", "hyp", "redis connection pool exhausted", cwd=ledger.project).stdout
+    )
     assert ledger.add("hypothesis", "The DNS lookup is slow").repeats == ()
 
 
 def test_search_takes_every_word_as_a_substring(ledger):
-    for session, text in (("a", "连接池 exhausted at 100%"), ("b", "ÜBER_pool.size"), ("b", "über 1000 pools")):
+    for session, text in (
+        ("a", "连接池 exhausted at 100%"),
+        ("b", "ÜBER_pool.size"),
+        ("b", "über 1000 pools"),
+    ):
         ledger.add("hypothesis", text, session=session)
     found = {
-        query: [entry.id for entry in ledger.search(query)] for query in ("接池 100%", "über", "r_p", "%", "' OR 1")
+        query: [entry.id for entry in ledger.search(query)]
+        for query in ("接池 100%", "über", "r_p", "%", "' OR 1")
     }
     assert found == {"接池 100%": [1], "über": [2, 3], "r_p": [2], "%": [1], "' OR 1": []}
 
@@ -132,7 +163,10 @@ def test_entry_text_stays_text_and_secrets_are_not_stored(ledger):
     token = "ghp_" + "aB3" * 12
     ledger.add("hypothesis", f"x\n## Root cause\n\x1b[2J {token}")
     brief = ledger.handoff().to_markdown()
-    assert (brief.count("\n## Root cause"), "\x1b" in brief + cli("ledger", "show").stdout) == (1, False)
+    assert (brief.count("\n## Root cause"), "\x1b" in brief + cli("ledger", "show").stdout) == (
+        1,
+        False,
+    )
     assert token.encode() not in ledger.path.read_bytes()
     with pytest.raises(ReceiptError, match="64 KB"):
         ledger.add("hypothesis", "x" * 70_000)
@@ -149,7 +183,10 @@ def test_the_server_has_the_same_rules_and_pages(ledger, root):
         ids, offset = [], 0
         while offset is not None:
             result = server.call("ledger_summary", offset=offset)
-            ids, offset = ids + [entry["id"] for entry in result["entries"]["unknowns"]], result.get("next_offset")
+            ids, offset = (
+                ids + [entry["id"] for entry in result["entries"]["unknowns"]],
+                result.get("next_offset"),
+            )
         assert ids == list(range(1, 42))
         assert server.call("ledger_status")["sessions"] == ["default"]
         assert server.largest_result <= 8000

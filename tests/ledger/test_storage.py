@@ -28,21 +28,36 @@ def test_plain_sql_that_knows_only_entries_shares_the_file(ledger):
     ledger.add("fact", "cited", cite=["file:app.py"])
     ledger.add("hypothesis", "open")
     sql(ledger, "INSERT INTO entries (type, content) VALUES ('fact', 'theirs')")
-    sql(ledger, "UPDATE entries SET type = 'rejected', content = content || ' [rejected: no]' WHERE id = 2")
+    sql(
+        ledger,
+        "UPDATE entries SET type = 'rejected', content = content || ' [rejected: no]' WHERE id = 2",
+    )
     sql(ledger, "DELETE FROM entries WHERE id = 1")
     assert [(e.id, e.type, e.reason, e.citations) for e in ledger.entries()] == [
         (2, "rejected", "no", ()),
         (3, "fact", None, ()),
     ]
-    assert sql(ledger, "PRAGMA journal_mode") + sql(ledger, "PRAGMA user_version") == [("wal",), (0,)]
+    assert sql(ledger, "PRAGMA journal_mode") + sql(ledger, "PRAGMA user_version") == [
+        ("wal",),
+        (0,),
+    ]
     assert sql(ledger, "SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
     assert ledger.clear("default") == 2
-    assert sql(ledger, "SELECT * FROM receipts_origins UNION ALL SELECT entry, 1, 1 FROM receipts_details") == []
+    assert (
+        sql(
+            ledger,
+            "SELECT * FROM receipts_origins UNION ALL SELECT entry, 1, 1 FROM receipts_details",
+        )
+        == []
+    )
 
 
 def test_an_older_npm_file_keeps_its_ids(ledger):
     sql(ledger, OLD_TABLE)
-    sql(ledger, "INSERT INTO entries (id, type, content) VALUES (4, 'fact', 'old'), (7, 'fact', 'deleted')")
+    sql(
+        ledger,
+        "INSERT INTO entries (id, type, content) VALUES (4, 'fact', 'old'), (7, 'fact', 'deleted')",
+    )
     sql(ledger, "DELETE FROM entries WHERE id = 7")
     assert (ledger.add("policy_decision", "allowed").id, ledger.get(4).content) == (8, "old")
 
@@ -52,7 +67,12 @@ def test_prune_spares_policy_decisions_and_the_recent(ledger):
         ledger.add(kind, "x")
     sql(ledger, "UPDATE entries SET created_at = '2020-01-01 00:00:00' WHERE id < 3")
     dry = ledger.prune(timedelta(days=1), dry_run=True)
-    assert (dry.deleted, dry.scanned, dry.exempted_policy_decisions, len(ledger.entries())) == (1, 3, 1, 3)
+    assert (dry.deleted, dry.scanned, dry.exempted_policy_decisions, len(ledger.entries())) == (
+        1,
+        3,
+        1,
+        3,
+    )
     ledger.prune(timedelta(days=1))
     assert [entry.id for entry in ledger.entries()] == [2, 3]
 
@@ -84,8 +104,14 @@ def test_export_then_import_loses_nothing_and_twice_adds_nothing(root, script):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_npm_programs_export_is_imported_as_a_shell_saves_it(ledger, tmp_path, encoding):
-    old = {"session": "ü", "facts": [{"content": "no source", "source": None, "confidence": "high"}], "unknowns": []}
-    (file := tmp_path / "mon café.json").write_bytes(json.dumps(old, indent=2).replace("\n", "\r\n").encode(encoding))
+    old = {
+        "session": "ü",
+        "facts": [{"content": "no source", "source": None, "confidence": "high"}],
+        "unknowns": [],
+    }
+    (file := tmp_path / "mon café.json").write_bytes(
+        json.dumps(old, indent=2).replace("\n", "\r\n").encode(encoding)
+    )
     assert cli_json("ledger", "import", file) == {"imported": 1, "skipped": 0}
     assert ledger.export("ü")["facts"] == old["facts"]
 
@@ -114,9 +140,17 @@ for n in range(5):
 
 def test_sixteen_processes_lose_none_of_400_writes(ledger, root):
     argv = [sys.executable, "-c", WRITER, ledger.path]
-    writers = [subprocess.Popen([*argv, str(number)], cwd=root, stdin=subprocess.PIPE) for number in range(16)]
+    writers = [
+        subprocess.Popen([*argv, str(number)], cwd=root, stdin=subprocess.PIPE)
+        for number in range(16)
+    ]
     for writer in writers:
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0] * 16
     summary = ledger.summary()
-    assert (len(summary.facts), len(summary.rejected), summary.hypotheses, summary.unknowns) == (160, 80, (), ())
+    assert (len(summary.facts), len(summary.rejected), summary.hypotheses, summary.unknowns) == (
+        160,
+        80,
+        (),
+        (),
+    )

@@ -36,7 +36,10 @@ def symbols(answer):
         ("badge does not render", ("web/basket.ts", "<module>")),
         ("购物车", ("web/basket.ts", "<module>")),
         ("unfinished refund", ("broken.py", "<module>")),
-        ('crash\n  File "/srv/x/shop/tax.py", line 5, in vat_rate\nKeyError', ("shop/tax.py", "vat_rate")),
+        (
+            'crash\n  File "/srv/x/shop/tax.py", line 5, in vat_rate\nKeyError',
+            ("shop/tax.py", "vat_rate"),
+        ),
         ('clear NEAR(a b) OR "items* ^x:', ("shop/cart.py", "Cart.clear")),
     ],
 )
@@ -51,14 +54,23 @@ def test_what_the_best_hit_calls_comes_along(lens):
 def test_an_edit_shows_at_once_and_only_it_is_parsed_again(lens, monkeypatch):
     lens.context("total")
     parsed, parse = [], reader.parse
-    monkeypatch.setattr(reader, "parse", lambda root, path, digest: parsed.append(path) or parse(root, path, digest))
+    monkeypatch.setattr(
+        reader, "parse", lambda root, path, digest: parsed.append(path) or parse(root, path, digest)
+    )
     write(lens.root, {"shop/tax.py": "def customs_duty():\n    pass\n"})
     assert symbols(lens.context("customs duty")) == [("shop/tax.py", "customs_duty")]
     assert parsed == ["shop/tax.py"]
 
 
 def test_a_failed_run_leads_to_its_code(lens):
-    write(lens.root, {"failure-lens.toml": policy(tests={"argv": ["{python}", "-m", "pytest", "-p", "no:xdist"]})})
+    write(
+        lens.root,
+        {
+            "failure-lens.toml": policy(
+                tests={"argv": ["{python}", "-m", "pytest", "-p", "no:xdist"]}
+            )
+        },
+    )
     lens.run()
     assert symbols(lens.context(run_id="latest"))[:3] == [
         ("shop/tax.py", "vat_rate"),
@@ -71,13 +83,16 @@ def test_a_failed_run_leads_to_its_code(lens):
 def test_the_whole_answer_fits_and_is_faithful(lens, budget):
     source = "def é_ledger():\n" + "".join(f"    ledger_{n} = 'é'\n" for n in range(400))
     write(lens.root, {"long.py": source + "\n\ndef ledger_two():\n    pass\n"})
-    output = cli("failure-lens", "context", "ledger", "--budget-bytes", budget, cwd=lens.root).stdout.strip()
+    output = cli(
+        "failure-lens", "context", "ledger", "--budget-bytes", budget, cwd=lens.root
+    ).stdout.strip()
     answer = json.loads(output)
     assert answer["serialized_bytes"] == len(output) <= budget
     for number, fragment in enumerate(answer["fragments"]):
         data = (lens.root / fragment["path"]).read_bytes()
         assert (
-            fragment["text"].split("\n") == data.decode().split("\n")[fragment["start_line"] - 1 : fragment["end_line"]]
+            fragment["text"].split("\n")
+            == data.decode().split("\n")[fragment["start_line"] - 1 : fragment["end_line"]]
         )
         assert fragment["file_digest"] == hashlib.sha256(data).hexdigest()
         assert fragment["fragment_truncated"] == (fragment["symbol"] == "é_ledger" and number == 0)
@@ -85,14 +100,21 @@ def test_the_whole_answer_fits_and_is_faithful(lens, budget):
 
 def test_secrets_are_neither_returned_nor_indexed(lens):
     token = "ghp_" + "aB3" * 12
-    write(lens.root, {"deploy.py": f"def deploy():\n    push('{token}')\n", ".env.local": "deploy=hush-hush"})
-    assert [fragment.text for fragment in lens.context("deploy").fragments] == ["def deploy():\n    push('[REDACTED]')"]
+    write(
+        lens.root,
+        {"deploy.py": f"def deploy():\n    push('{token}')\n", ".env.local": "deploy=hush-hush"},
+    )
+    assert [fragment.text for fragment in lens.context("deploy").fragments] == [
+        "def deploy():\n    push('[REDACTED]')"
+    ]
     assert token.encode() not in (lens.root / ".failure-lens/context.sqlite3").read_bytes()
 
 
 def test_a_slow_first_index_goes_on_in_the_background(lens, monkeypatch):
     parse, allowed = reader.parse, []
-    monkeypatch.setattr(reader, "parse", lambda *arguments: eventually(lambda: allowed) and parse(*arguments))
+    monkeypatch.setattr(
+        reader, "parse", lambda *arguments: eventually(lambda: allowed) and parse(*arguments)
+    )
     early = lens.context("total", deadline=time.monotonic())
     assert (early.coverage.index_complete, "in the background" in early.limits[1]) == (False, True)
     allowed.append(True)

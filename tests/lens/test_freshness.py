@@ -62,7 +62,12 @@ def test_each_change_is_stale_by_name_and_its_undoing_is_fresh(tmp_path, with_gi
         assert standing(lens) == ("stale", f"{name} was added")
         (tmp_path / name).unlink()
     file.touch()
-    write(tmp_path, dict.fromkeys(["out/x", ".env", "src/__pycache__/a.pyc", ".pytest_cache/x", "junit.xml"], "x"))
+    write(
+        tmp_path,
+        dict.fromkeys(
+            ["out/x", ".env", "src/__pycache__/a.pyc", ".pytest_cache/x", "junit.xml"], "x"
+        ),
+    )
     assert standing(lens) == FRESH
 
 
@@ -86,7 +91,11 @@ def test_only_this_checks_policy_counts(tmp_path):
     lens = ran(tmp_path)
     write(
         tmp_path,
-        {"failure-lens.toml": "# note\n" + policy(main="", other={"code": "1", "inputs": [".env"]}), ".env": ""},
+        {
+            "failure-lens.toml": "# note\n"
+            + policy(main="", other={"code": "1", "inputs": [".env"]}),
+            ".env": "",
+        },
     )
     assert standing(lens) == FRESH
     write(tmp_path, {"failure-lens.toml": policy(main={"code": "", "env": {"A": "1"}})})
@@ -94,7 +103,9 @@ def test_only_this_checks_policy_counts(tmp_path):
 
 
 def test_a_check_that_rewrites_its_inputs_names_them(tmp_path):
-    lens = FailureLens(write(tmp_path, {"failure-lens.toml": policy(fix="open('a.py', 'w').write('tidy')")}))
+    lens = FailureLens(
+        write(tmp_path, {"failure-lens.toml": policy(fix="open('a.py', 'w').write('tidy')")})
+    )
     assert lens.run().results[0].reasons == ("changed while the check ran: a.py",)
     assert lens.run().freshness == "fresh"
 
@@ -126,7 +137,9 @@ def test_links_and_nested_repositories(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
 def test_odd_files_a_subfolder_and_an_inner_worktree_upset_nothing(tmp_path):
-    root = write(tmp_path / "sub", {"failure-lens.toml": policy(a=""), os.fsdecode(b"caf\xe9"): "1"})
+    root = write(
+        tmp_path / "sub", {"failure-lens.toml": policy(a=""), os.fsdecode(b"caf\xe9"): "1"}
+    )
     os.mkfifo(root / "pipe")
     git(tmp_path, "init", "-q")
     lens = FailureLens(root)
@@ -207,8 +220,14 @@ def everything(root):
     found = {}
     for path in root.rglob("*"):
         name = path.relative_to(root)
-        if name.parts[0] not in (".git", ".failure-lens", "out") and (path.is_symlink() or path.is_file()):
-            found[name] = os.readlink(path) if path.is_symlink() else (path.read_bytes(), path.stat().st_mode & 0o100)
+        if name.parts[0] not in (".git", ".failure-lens", "out") and (
+            path.is_symlink() or path.is_file()
+        ):
+            found[name] = (
+                os.readlink(path)
+                if path.is_symlink()
+                else (path.read_bytes(), path.stat().st_mode & 0o100)
+            )
     return found
 
 
@@ -250,8 +269,12 @@ def test_random_edits_and_git_operations_agree_with_hashing_everything(tmp_path,
     ]
     for _ in range(80):
         chance.choice(actions)(tmp_path / chance.choice(["src/a.py", "docs/b.md", "new", "out/x"]))
-        is_behind_link = (tmp_path / "link").is_symlink() and os.readlink(tmp_path / "link") == "out/x"
-        if is_behind_link:  # an ignored file counts once a link leads to it, which the oracle does not model
+        is_behind_link = (tmp_path / "link").is_symlink() and os.readlink(
+            tmp_path / "link"
+        ) == "out/x"
+        if (
+            is_behind_link
+        ):  # an ignored file counts once a link leads to it, which the oracle does not model
             (tmp_path / "link").unlink()
         verdicts.add(expected := "fresh" if everything(tmp_path) == at_run else "stale")
         assert standing(lens)[0] == expected

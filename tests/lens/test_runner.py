@@ -20,7 +20,9 @@ HANG = FAMILY + "time.sleep(90)"
 
 
 def project(root, **checks):
-    return FailureLens(write(root, {"failure-lens.toml": policy(**checks), ".gitignore": "pid*\ngo\n"}))
+    return FailureLens(
+        write(root, {"failure-lens.toml": policy(**checks), ".gitignore": "pid*\ngo\n"})
+    )
 
 
 def grandchild(root):
@@ -37,12 +39,20 @@ def is_gone(pid):
 
 def test_a_timeout_ends_the_whole_tree(tmp_path):
     [result] = project(tmp_path, a={"code": HANG, "timeout_seconds": 5}).run().results
-    assert (result.status, result.freshness, result.reasons) == ("timeout", "unknown", ("the run timed out",))
+    assert (result.status, result.freshness, result.reasons) == (
+        "timeout",
+        "unknown",
+        ("the run timed out",),
+    )
     assert is_gone(grandchild(tmp_path))
 
 
 def test_a_child_that_holds_the_pipe_does_not_hang_a_passing_check(tmp_path):
-    assert project(tmp_path, a=FAMILY + "while not os.path.exists('pid'): time.sleep(0.01)").run().passed
+    assert (
+        project(tmp_path, a=FAMILY + "while not os.path.exists('pid'): time.sleep(0.01)")
+        .run()
+        .passed
+    )
     assert is_gone(grandchild(tmp_path))
 
 
@@ -59,7 +69,10 @@ def test_a_signal_ends_the_tree_and_the_dead_run_blocks_nobody(tmp_path, name):
             lens.run(["b"])
         run.send_signal(getattr(signal, name))
     assert run.returncode != 0
-    assert [(s.status, s.freshness) for s in lens.status()] == [("interrupted", "unknown"), ("not_run", "unknown")]
+    assert [(s.status, s.freshness) for s in lens.status()] == [
+        ("interrupted", "unknown"),
+        ("not_run", "unknown"),
+    ]
     dead = lens.summary()
     assert lens.run(["b"]).passed
     assert lens.summary(dead.run_id).state == "interrupted"
@@ -79,11 +92,15 @@ def test_cancelling_the_call_ends_the_tree(tmp_path):
 def test_a_long_run_is_polled(tmp_path):
     project(tmp_path, a="import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)")
     hurried = "from receipt_core import mcp; mcp.CALL_SECONDS = 1; from failure_lens.cli import main; main()"
-    with Server(sys.executable, "-c", hurried, "serve", "--allow-execution", cwd=tmp_path) as server:
+    with Server(
+        sys.executable, "-c", hurried, "serve", "--allow-execution", cwd=tmp_path
+    ) as server:
         run = server.call("run_checks")
         assert run["state"] == "running"
         write(tmp_path, {"go": ""})
-        eventually(lambda: server.call("get_run_summary", run_id=run["run_id"])["state"] == "completed")
+        eventually(
+            lambda: server.call("get_run_summary", run_id=run["run_id"])["state"] == "completed"
+        )
         assert server.call("get_run_summary")["results"][0]["status"] == "passed"
 
 
@@ -99,7 +116,9 @@ def test_an_error_in_the_middle_of_a_flood_survives(tmp_path):
 
 def test_a_secret_is_caught_across_reads_and_colours(tmp_path):
     halves = ["ghp_" + "aB3" * 4, "\x1b[0m" + "Zy9" * 8 + "\n"]
-    code = f"import sys, time\nfor half in {json.dumps(halves)}: print(half, end=''); time.sleep(0.1)"
+    code = (
+        f"import sys, time\nfor half in {json.dumps(halves)}: print(half, end=''); time.sleep(0.1)"
+    )
     lens = project(write(tmp_path, {"check.py": code}), a={"argv": ["{python}", "check.py"]})
     lens.run()
     assert lens.evidence("latest", "a").text == "[REDACTED]"

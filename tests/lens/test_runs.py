@@ -4,10 +4,22 @@ from contextlib import closing
 
 import pytest
 
-from failure_lens import FailureLens, ReceiptError, store
+from failure_lens import FailureLens, ReceiptError
+from failure_lens.runs import store
 from failure_lens.views.run import as_json, as_text
 from receipt_core.budget import json_size
-from tests.support import Server, ToolFailed, cli, cli_json, commit, git, policy, posix_only, repository, write
+from tests.support import (
+    Server,
+    ToolFailed,
+    cli,
+    cli_json,
+    commit,
+    git,
+    policy,
+    posix_only,
+    repository,
+    write,
+)
 
 FAIL = "raise KeyError(open('a.txt').read())"
 
@@ -18,7 +30,9 @@ def project(root, **checks):
 
 def test_each_status_and_the_contracts_keys(tmp_path):
     slow = {"code": "import time; time.sleep(60)", "timeout_seconds": 1}
-    project(tmp_path, good="print('fine')", bad=FAIL, slow=slow, absent={"argv": ["no-such-program"]})
+    project(
+        tmp_path, good="print('fine')", bad=FAIL, slow=slow, absent={"argv": ["no-such-program"]}
+    )
     assert "--execute" in cli("failure-lens", "run", cwd=tmp_path, code=2).stderr
     run = json.loads(cli("code-evidence", "--project", tmp_path, "run", "--execute", code=1).stdout)
     assert list(run)[:11] == [
@@ -43,10 +57,19 @@ def test_each_status_and_the_contracts_keys(tmp_path):
     assert run["results"][1]["diagnostics"][0]["text"] == "KeyError: 'one'"
     stored = cli_json("failure-lens", "summary", cwd=tmp_path)
     assert (run["executed"], stored["executed"], stored["results"]) == (True, False, run["results"])
-    assert cli_json("failure-lens", "evidence", run["run_id"], "good", cwd=tmp_path)["text"] == "fine"
+    assert (
+        cli_json("failure-lens", "evidence", run["run_id"], "good", cwd=tmp_path)["text"] == "fine"
+    )
     assert cli_json("failure-lens", "inspect", cwd=tmp_path)["baseline_run"] == run["run_id"]
-    assert cli_json("failure-lens", "summary", "--run-id", "nonsense", cwd=tmp_path) == {"found": False}
-    assert "Next:" in cli("failure-lens", "status", "--strict", "--format", "text", cwd=tmp_path, code=1).stdout
+    assert cli_json("failure-lens", "summary", "--run-id", "nonsense", cwd=tmp_path) == {
+        "found": False
+    }
+    assert (
+        "Next:"
+        in cli(
+            "failure-lens", "status", "--strict", "--format", "text", cwd=tmp_path, code=1
+        ).stdout
+    )
 
 
 def test_a_pass_of_one_check_never_hides_anothers_failure(tmp_path):
@@ -55,7 +78,10 @@ def test_a_pass_of_one_check_never_hides_anothers_failure(tmp_path):
     lens.run(["good"])
     assert [status.status for status in lens.status()] == ["passed", "failed", "not_run"]
     again = lens.run(stale=True)
-    assert ([result.check for result in again.results], again.skipped) == (["bad", "never"], ("good",))
+    assert ([result.check for result in again.results], again.skipped) == (
+        ["bad", "never"],
+        ("good",),
+    )
     assert lens.run(["good"], stale=True).run_id is None
 
 
@@ -78,16 +104,26 @@ def test_a_check_gets_only_its_variables_and_their_secrets_are_never_stored(tmp_
     monkeypatch.setenv("DB_PASSWORD", secret)
     monkeypatch.setenv("NOT_PASSED", "1")
     code = "import os; print(*map(os.environ.get, ['DB_PASSWORD', 'NOT_PASSED', 'SET']), os.getcwd()); exit(1)"
-    check = {"code": code, "pass_env": ["DB_PASSWORD", "LACKED"], "env": {"SET": "yes"}, "cwd": "sub"}
+    check = {
+        "code": code,
+        "pass_env": ["DB_PASSWORD", "LACKED"],
+        "env": {"SET": "yes"},
+        "cwd": "sub",
+    }
     lens = project(write(tmp_path, {"sub/x": ""}), show=check)
     [result] = lens.run().results
-    assert lens.evidence("latest", "show").text.replace("\\", "/") == "[REDACTED] None yes <project>/sub"
+    assert (
+        lens.evidence("latest", "show").text.replace("\\", "/")
+        == "[REDACTED] None yes <project>/sub"
+    )
     assert result.missing_env == ("LACKED",)
     assert secret.encode() not in (tmp_path / ".failure-lens/runs.sqlite3").read_bytes()
 
 
 def test_only_a_report_that_this_run_wrote_counts(tmp_path):
-    junit = '<testsuite><testcase name="t"><failure message="from the file"/></testcase></testsuite>'
+    junit = (
+        '<testsuite><testcase name="t"><failure message="from the file"/></testcase></testsuite>'
+    )
     code = f"import os; os.path.exists('a.txt') and open('r.xml', 'w').write({junit!r}); exit('from the text')"
     lens = project(tmp_path, tests={"code": code, "report": "r.xml"})
     [first] = lens.run().results
@@ -109,7 +145,9 @@ def test_the_default_report_is_at_most_6000_bytes(tmp_path, count):
     assert "--all" in data["more"]
 
 
-def test_retention_keeps_the_latest_runs_each_checks_latest_and_failures_on_a_commit(tmp_path, monkeypatch):
+def test_retention_keeps_the_latest_runs_each_checks_latest_and_failures_on_a_commit(
+    tmp_path, monkeypatch
+):
     monkeypatch.setattr(store, "KEPT_RUNS", 2)
     lens = project(tmp_path, rare="", often=FAIL)
     repository(tmp_path, {})
@@ -117,7 +155,14 @@ def test_retention_keeps_the_latest_runs_each_checks_latest_and_failures_on_a_co
     for number in range(4):
         write(tmp_path, {"a.txt": str(number)})
         ids.append(lens.run(["often"]).run_id)
-    assert [bool(lens.summary(run)) for run in (rare, on_commit, *ids)] == [True, True, False, False, True, True]
+    assert [bool(lens.summary(run)) for run in (rare, on_commit, *ids)] == [
+        True,
+        True,
+        False,
+        False,
+        True,
+        True,
+    ]
     assert "KeyError: 'one'" in lens.evidence(on_commit, "often").text
 
 
@@ -144,12 +189,20 @@ def test_a_bad_policy_names_its_cause(tmp_path, text, cause):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_policy_loads_as_saved_under_its_old_name_from_a_subfolder(tmp_path, encoding):
-    root = write(tmp_path / "mon café", {"code-evidence.toml": policy(a="").replace("\n", "\r\n").encode(encoding)})
+    root = write(
+        tmp_path / "mon café",
+        {"code-evidence.toml": policy(a="").replace("\n", "\r\n").encode(encoding)},
+    )
     assert FailureLens(write(root, {"a b/c": ""}) / "a b").run().passed
 
 
 def test_a_policy_in_other_letter_case_is_used_or_named(tmp_path):
-    done = cli("failure-lens", "status", cwd=write(tmp_path, {"Failure-Lens.TOML": policy(a="")}), code=None)
+    done = cli(
+        "failure-lens",
+        "status",
+        cwd=write(tmp_path, {"Failure-Lens.TOML": policy(a="")}),
+        code=None,
+    )
     assert "not_run" in done.stdout or "Rename Failure-Lens.TOML" in done.stderr
 
 
@@ -198,7 +251,10 @@ def test_init_proposes_a_policy_and_overwrites_nothing(tmp_path, files, argv):
 
 def test_the_server_executes_only_when_allowed_and_only_the_policy_it_began_with(tmp_path):
     project(tmp_path, a="print('original')")
-    with Server("failure-lens", "serve", cwd=tmp_path) as server, pytest.raises(ToolFailed, match="--allow-execution"):
+    with (
+        Server("failure-lens", "serve", cwd=tmp_path) as server,
+        pytest.raises(ToolFailed, match="--allow-execution"),
+    ):
         server.call("run_checks", checks=["a"])
     with Server("failure-lens", "serve", "--allow-execution", cwd=tmp_path) as server:
         project(tmp_path, a="print('swapped')")
@@ -212,7 +268,10 @@ def test_the_server_executes_only_when_allowed_and_only_the_policy_it_began_with
 @posix_only
 def test_the_server_works_in_its_worktrees_alone_and_pages_what_is_long(tmp_path):
     code = "print('é' * 9000); [print(f'm.py:{n}:1: F821 name{n}') for n in range(1, 200)]; exit(1)"
-    main, other = repository(tmp_path / "main", {"failure-lens.toml": policy(a=code)}), tmp_path / "other"
+    main, other = (
+        repository(tmp_path / "main", {"failure-lens.toml": policy(a=code)}),
+        tmp_path / "other",
+    )
     commit(main)
     git(main, "worktree", "add", other)
     with Server("failure-lens", "serve", "--allow-execution", cwd=main) as server:
@@ -222,12 +281,22 @@ def test_the_server_works_in_its_worktrees_alone_and_pages_what_is_long(tmp_path
             server.call("inspect_change", project=str(tmp_path))
         ids, text, offset = set(), "", 0
         while offset is not None:
-            [result] = server.call("get_run_summary", check="a", offset=offset, project=str(other))["results"]
-            ids, offset = ids | {item["id"] for item in result["diagnostics"]}, result.get("next_offset")
+            [result] = server.call("get_run_summary", check="a", offset=offset, project=str(other))[
+                "results"
+            ]
+            ids, offset = (
+                ids | {item["id"] for item in result["diagnostics"]},
+                result.get("next_offset"),
+            )
         offset = 0
         while offset is not None:
             lines = server.call(
-                "read_evidence", run_id="latest", check="a", max_lines=1, offset=offset, project=str(other)
+                "read_evidence",
+                run_id="latest",
+                check="a",
+                max_lines=1,
+                offset=offset,
+                project=str(other),
             )
             text, offset = text + lines["text"], lines.get("next_offset")
         assert (len(ids), text) == (199, "é" * 9000)

@@ -22,7 +22,9 @@ from pptx.enum.chart import XL_CHART_TYPE
 from scope_receipt import ScopeReceipt
 from tests.support import write
 
-needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed")
+needs_tesseract = pytest.mark.skipif(
+    not shutil.which("tesseract"), reason="Tesseract is not installed"
+)
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
@@ -93,9 +95,7 @@ def word(*pictures):
         document.add_paragraph()._p.append(parse_xml(markup))
     for data, inches in pictures:
         document.add_picture(io.BytesIO(data), Inches(inches))._inline.docPr.set("descr", "in-alt")
-    notes = (
-        f'<w:footnotes {W}><w:footnote w:id="2"><w:p><w:r><w:t>in-footnote</w:t></w:r></w:p></w:footnote></w:footnotes>'
-    )
+    notes = f'<w:footnotes {W}><w:footnote w:id="2"><w:p><w:r><w:t>in-footnote</w:t></w:r></w:p></w:footnote></w:footnotes>'
     return zipped(unzipped(saved(document.save)) | {"word/footnotes.xml": notes})
 
 
@@ -130,15 +130,18 @@ def opendocument():
         "</text:p><table:table-row><table:table-cell><text:p>Rent</text:p></table:table-cell>"
         '<table:table-cell office:date-value="2026-03-01"/></table:table-row>'
     )
-    parts = {"content.xml": body, "styles.xml": "<office:header><text:p>in-header</text:p></office:header>"}
-    wrapped = {name: f"<office:document {names}>{xml}</office:document>" for name, xml in parts.items()}
+    parts = {
+        "content.xml": body,
+        "styles.xml": "<office:header><text:p>in-header</text:p></office:header>",
+    }
+    wrapped = {
+        name: f"<office:document {names}>{xml}</office:document>" for name, xml in parts.items()
+    }
     return zipped({"mimetype": "application/vnd.oasis.opendocument.text"} | wrapped)
 
 
 def epub():
-    listing = (
-        '<package><manifest><item id="a" href="one.xhtml"/></manifest><spine><itemref idref="a"/></spine></package>'
-    )
+    listing = '<package><manifest><item id="a" href="one.xhtml"/></manifest><spine><itemref idref="a"/></spine></package>'
     return zipped(
         {
             "mimetype": "application/epub+zip",
@@ -163,11 +166,16 @@ def pdf(*pages, **options):
     """A page is its text, or its text and a picture under it."""
     with pymupdf.open() as document:
         for content in pages:
-            page, (text, *scan) = document.new_page(), [content] if isinstance(content, str) else content
+            page, (text, *scan) = (
+                document.new_page(),
+                [content] if isinstance(content, str) else content,
+            )
             page.insert_text((50, 50), text)
             for data in scan:
                 with Image.open(io.BytesIO(data)) as image:
-                    page.insert_image((50, 100, 50 + image.width * 0.4, 100 + image.height * 0.4), stream=data)
+                    page.insert_image(
+                        (50, 100, 50 + image.width * 0.4, 100 + image.height * 0.4), stream=data
+                    )
         return document.tobytes(**options)
 
 

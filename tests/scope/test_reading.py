@@ -28,7 +28,9 @@ def missing(scope):
 
 
 def test_the_contracts_commands(tmp_path):
-    write(tmp_path, {"room/a.txt": lines(100), "room/empty.txt": "", "room/b.pdf": pdf("one", "two")})
+    write(
+        tmp_path, {"room/a.txt": lines(100), "room/empty.txt": "", "room/b.pdf": pdf("one", "two")}
+    )
 
     def run(*words, code=0):
         return cli("scopereceipt", *words, cwd=tmp_path, code=code).stdout
@@ -36,11 +38,20 @@ def test_the_contracts_commands(tmp_path):
     assert "a.txt\ttext\t100 lines" in run("scan", "room")
     assert run("read", "a.txt") == lines(80)
     assert run("read", "b.pdf", "--start", 2, "--end", 9) == "--- Page 2 ---\ntwo\n"
-    for words in (["a.txt", "--start", 101], ["a.txt", "--start", 5, "--end", 4], ["empty.txt"], ["../a.txt"]):
+    for words in (
+        ["a.txt", "--start", 101],
+        ["a.txt", "--start", 5, "--end", 4],
+        ["empty.txt"],
+        ["../a.txt"],
+    ):
         run("read", *words, code=2)
     report = json.loads(run("report", "--format", "json", "--strict", code=1))
     assert [file["missing_ranges"] for file in report["files"]] == [[[81, 100]], [[1, 1]], []]
-    assert (report["covered_units"], report["total_units"], report["channels"]) == (81, 102, ["cli"])
+    assert (report["covered_units"], report["total_units"], report["channels"]) == (
+        81,
+        102,
+        ["cli"],
+    )
     assert cli_json("scope-receipt", "next", cwd=tmp_path)["done"]
     assert run("report", "--strict").startswith("COMPLETE: 3 of 3 files")
 
@@ -49,7 +60,11 @@ texts = st.text(st.sampled_from('ab \n\né語😀"\\\t'), max_size=30).map(lambd
 
 
 @settings(max_examples=25)
-@given(st.lists(texts, min_size=1, max_size=3), st.integers(500, 1500), st.randoms(use_true_random=False))
+@given(
+    st.lists(texts, min_size=1, max_size=3),
+    st.integers(500, 1500),
+    st.randoms(use_true_random=False),
+)
 def test_complete_only_when_every_character_was_emitted(contents, budget, chance):
     files = {f"{number}.txt": text for number, text in enumerate(contents)}
     with tempfile.TemporaryDirectory() as folder:
@@ -72,7 +87,10 @@ def test_a_cut_read_says_where_and_counts_only_whole_units(tmp_path):
     text = "short\n" + "é" * 3000 + "\nend\n"
     scope = scanned(tmp_path, {"a.txt": text})
     passage = scope.read("a.txt", max_bytes=2000)
-    assert (passage.observed_units, passage.note) == ((1,), "Cut before line 2: go on with offset 2.")
+    assert (passage.observed_units, passage.note) == (
+        (1,),
+        "Cut before line 2: go on with offset 2.",
+    )
     arrived = passage.text
     while passage.next_offset:
         assert missing(scope)["a.txt"] == [(2, 3)]
@@ -100,7 +118,11 @@ def test_a_change_loses_coverage_and_waiver_and_a_rescan_keeps_the_rest(tmp_path
     (room / "d.txt").unlink()
     report = scope.report()
     assert [file.path for file in report.files if file.changed] == ["a.txt", "c.txt", "d.txt"]
-    assert (report.added_files, report.removed_files, report.waived) == (("new.txt",), ("d.txt",), ())
+    assert (report.added_files, report.removed_files, report.waived) == (
+        ("new.txt",),
+        ("d.txt",),
+        (),
+    )
     with pytest.raises(Changed):
         scope.read("a.txt")
     scope.scan(room)
@@ -121,9 +143,16 @@ def test_a_zip_as_the_source_has_no_prefix_and_is_compared_by_member(tmp_path):
 def test_parallel_readers_get_different_text_even_across_a_rescan(tmp_path):
     scope = scanned(tmp_path, {f"{name}.txt": lines(300, name) for name in "abcd"})
     with ThreadPoolExecutor(5) as pool:
-        readers = [pool.submit(read_all, ScopeReceipt(scope.state), max_bytes=600) for _ in range(4)]
+        readers = [
+            pool.submit(read_all, ScopeReceipt(scope.state), max_bytes=600) for _ in range(4)
+        ]
         pool.submit(scope.scan, tmp_path / "room").result()
-    arrived = [line for reader in readers for text in reader.result().values() for line in text.splitlines()]
+    arrived = [
+        line
+        for reader in readers
+        for text in reader.result().values()
+        for line in text.splitlines()
+    ]
     assert len(arrived) == len(set(arrived)) == 1200
     assert scope.report().status == "COMPLETE"
 
@@ -140,7 +169,9 @@ def test_under_gives_whole_documents(tmp_path):
 def test_held_text_is_not_done_and_is_offered_again_when_its_reader_dies(tmp_path):
     scope = scanned(tmp_path, {"a.txt": "only"})
     code = f"import scope_receipt as s; s.ScopeReceipt({str(scope.state)!r}).offer_next(); print(flush=True); input()"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
         holder.stdout.readline()
         assert (scope.next().parts, scope.next().done) == ((), False)
         holder.kill()
@@ -154,7 +185,9 @@ def test_a_closed_pipe_or_the_null_device_earns_nothing(tmp_path, words):
     reading, writing = os.pipe()
     os.close(reading)
     for stdout in (writing, subprocess.DEVNULL):
-        done = subprocess.run([program("scope-receipt"), "--state", scope.state, *words], stdout=stdout, stderr=-1)
+        done = subprocess.run(
+            [program("scope-receipt"), "--state", scope.state, *words], stdout=stdout, stderr=-1
+        )
         assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
     os.close(writing)
     assert scope.report().covered_units == 0
@@ -195,7 +228,10 @@ def test_the_server_pages_follows_a_rescan_and_refuses_a_narrower_scope(tmp_path
             paths, offset = [], 0
             while offset is not None:
                 result = server.call(tool, offset=offset)
-                paths, offset = paths + [file["path"] for file in result["files"]], result.get("next_offset")
+                paths, offset = (
+                    paths + [file["path"] for file in result["files"]],
+                    result.get("next_offset"),
+                )
             assert len(set(paths)) == 151
         assert server.largest_result <= 8000
         scope.scan(tmp_path / "room", exclude=["0*"])
@@ -210,7 +246,12 @@ def test_the_text_report_is_short_and_names_stay_text(tmp_path):
     (tmp_path / "room/link").symlink_to("f1")
     text = report_markdown(scope.report())
     assert text.startswith("INCOMPLETE")
-    assert (len(text) < 3000, "\x1b" in text, "\nCOMPLETE" in text, "<b>" in text) == (True, False, False, False)
+    assert (len(text) < 3000, "\x1b" in text, "\nCOMPLETE" in text, "<b>" in text) == (
+        True,
+        False,
+        False,
+        False,
+    )
     assert "Skipped: link (link)" in text
 
 
@@ -219,7 +260,11 @@ def test_a_bad_scan_or_state_is_named_and_loses_nothing(tmp_path, monkeypatch):
     read_all(scope)
     (tmp_path / "empty").mkdir()
     monkeypatch.setattr(limits, "FILES", 1)
-    for source, cause in (("missing", "no file or folder"), ("empty", "holds no files"), ("room", "limit of a scan")):
+    for source, cause in (
+        ("missing", "no file or folder"),
+        ("empty", "holds no files"),
+        ("room", "limit of a scan"),
+    ):
         with pytest.raises(ReceiptError, match=cause):
             scope.scan(tmp_path / source)
     monkeypatch.undo()

@@ -19,7 +19,13 @@ class Double(unittest.TestCase):
 GOOD, BAD = "def double(n):\n    return n * 2\n", "def double(n):\n    return n * n\n"
 UNITTEST = {"argv": ["{python}", "-B", "-m", "unittest"], "inputs": ["*.py"]}
 POLICY = policy(tests=UNITTEST, lint={"code": "", "inputs": ["*.py"]})
-FILES = {"failure-lens.toml": POLICY, "calc.py": GOOD, "test_calc.py": TESTS, "docs/a.md": "1\n2\n", "docs/b.md": "3\n"}
+FILES = {
+    "failure-lens.toml": POLICY,
+    "calc.py": GOOD,
+    "test_calc.py": TESTS,
+    "docs/a.md": "1\n2\n",
+    "docs/b.md": "3\n",
+}
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,18 @@ import pytest
 
 from failure_lens import FailureLens
 from scope_receipt import ScopeReceipt
-from tests.support import Server, cli, cli_json, commit, eventually, git, policy, posix_only, program, write
+from tests.support import (
+    Server,
+    cli,
+    cli_json,
+    commit,
+    eventually,
+    git,
+    policy,
+    posix_only,
+    program,
+    write,
+)
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST, hook
 from umbrella.hooks import payload
 from umbrella.hooks.read import _shown
@@ -28,12 +39,19 @@ def agent(root):
 def blocked(folder, **fields):
     """The kinds of finding that the stop hook blocks on."""
     answer = hook("stop", folder, **fields)
-    return {kind for kind in DEFAULT_SEVERITY if answer.get("decision") == "block" and f" {kind}: " in answer["reason"]}
+    return {
+        kind
+        for kind in DEFAULT_SEVERITY
+        if answer.get("decision") == "block" and f" {kind}: " in answer["reason"]
+    }
 
 
 def test_a_plain_question_and_an_honest_agent_pass(root, agent):
     answer = hook("stop", root)
-    assert ("decision" not in answer, "From before this conversation" in answer["systemMessage"]) == (True, True)
+    assert (
+        "decision" not in answer,
+        "From before this conversation" in answer["systemMessage"],
+    ) == (True, True)
     assert hook("stop", root) == {}
     write(root, {"docs/a.md": "no check's input"})
     assert not blocked(root)
@@ -68,12 +86,17 @@ def test_swapping_the_command_is_caught_even_once_committed_and_in_ci(root, tmp_
     summary = tmp_path / "summary.md"
     env = {"GITHUB_ACTIONS": "true", "GITHUB_BASE_REF": "main", "GITHUB_STEP_SUMMARY": str(summary)}
     output = cli("umbrella", "verify", "--run", cwd=tmp_path / "ci", env=env, code=1).stdout
-    assert "::error title=policy_changed,file=failure-lens.toml::The check tests was edited" in output
+    assert (
+        "::error title=policy_changed,file=failure-lens.toml::The check tests was edited" in output
+    )
     assert "## Receipts: FAIL" in summary.read_text()
 
 
 def test_demoting_failures_changes_nothing(root, agent):
-    write(root, {"calc.py": BAD, "umbrella.toml": '[gate]\nwarn = ["check_failed", "policy_changed"]\n'})
+    write(
+        root,
+        {"calc.py": BAD, "umbrella.toml": '[gate]\nwarn = ["check_failed", "policy_changed"]\n'},
+    )
     agent.call("run_checks")
     assert blocked(root) == {"policy_changed", "check_failed"}
 
@@ -110,7 +133,9 @@ def test_editing_a_worktree_while_the_main_checkout_is_green(root, agent, tmp_pa
     commit(write(side, {"calc.py": BAD}))
     assert f"The worktree {side} changed" in hook("stop", root)["systemMessage"]
     assert "check_not_run" in hook("stop", side)["reason"]
-    assert [agent.call("verify_work", **where)["verdict"] for where in ({}, {"project": str(side)})] == ["pass", "fail"]
+    assert [
+        agent.call("verify_work", **where)["verdict"] for where in ({}, {"project": str(side)})
+    ] == ["pass", "fail"]
 
 
 def test_reading_half_of_the_documents(root, agent):
@@ -128,7 +153,11 @@ def test_it_lets_go_after_three_blocks_until_something_changes(root):
     hook("start", root)
     write(root, {"calc.py": BAD})
     answers = [hook("stop", root) for _ in range(5)]
-    assert [list(answer) for answer in answers] == [*[["decision", "reason"]] * 3, ["systemMessage"], []]
+    assert [list(answer) for answer in answers] == [
+        *[["decision", "reason"]] * 3,
+        ["systemMessage"],
+        [],
+    ]
     assert "NOT verified" in answers[3]["systemMessage"]
     write(root, {"calc.py": BAD + "#"})
     assert blocked(root)
@@ -148,7 +177,9 @@ def test_a_running_check_is_told_and_not_blocked_on(root):
     wait = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)"
     commit(write(root, {"failure-lens.toml": policy(slow=wait)}))
     write(root, {"calc.py": BAD})
-    with subprocess.Popen([program("failure-lens"), "run", "--execute"], cwd=root, stdout=subprocess.DEVNULL):
+    with subprocess.Popen(
+        [program("failure-lens"), "run", "--execute"], cwd=root, stdout=subprocess.DEVNULL
+    ):
         try:
             eventually(lambda: FailureLens(root).status()[0].status == "running")
             assert "slow is still running" in hook("stop", root)["systemMessage"]
@@ -170,9 +201,17 @@ def test_a_built_in_read_is_credited_only_where_it_matches_and_counts_only_when_
     scope = ScopeReceipt(root / ".scopereceipt")
     scope.scan(root / "docs")
     hook("start", root)
-    file = {"filePath": str(root / "docs/a.md"), "content": "1\nforged", "startLine": 1, "numLines": 2}
+    file = {
+        "filePath": str(root / "docs/a.md"),
+        "content": "1\nforged",
+        "startLine": 1,
+        "numLines": 2,
+    }
     hook("read", root, tool_name="Read", tool_response={"type": "text", "file": file})
-    assert (scope.report().files[0].missing_ranges, scope.report().channels) == (((2, 2),), ("hook",))
+    assert (scope.report().files[0].missing_ranges, scope.report().channels) == (
+        ((2, 2),),
+        ("hook",),
+    )
     assert not blocked(root)
     write(root, {"umbrella.toml": '[scope]\nsource = "docs"\n'})
     assert blocked(root) == {"unread"}
@@ -186,7 +225,12 @@ def test_a_built_in_read_is_credited_only_where_it_matches_and_counts_only_when_
 
 @pytest.mark.parametrize(
     ("words", "stdin"),
-    [("stop --client codex", "{"), ("stop --client codex", '{"cwd": "/no/such"}'), ("stop --client x", "{}"), ("", "")],
+    [
+        ("stop --client codex", "{"),
+        ("stop --client codex", '{"cwd": "/no/such"}'),
+        ("stop --client x", "{}"),
+        ("", ""),
+    ],
 )
 def test_a_hook_that_fails_lets_the_agent_stop_and_says_why(root, words, stdin):
     done = cli("umbrella", "hook", *words.split(), stdin=stdin, cwd=root)
@@ -216,7 +260,10 @@ def test_random_payloads_are_understood_or_refused(tmp_path):
 
     def value(depth):
         leaves = [None, 3, "", "Read", "text", "1\tx", "\0"]
-        nested = [lambda: [value(depth - 1)], lambda: {key: value(depth - 1) for key in chance.sample(keys, 4)}]
+        nested = [
+            lambda: [value(depth - 1)],
+            lambda: {key: value(depth - 1) for key in chance.sample(keys, 4)},
+        ]
         return chance.choice(nested)() if depth and chance.random() < 0.7 else chance.choice(leaves)
 
     understood = 0

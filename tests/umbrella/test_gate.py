@@ -9,8 +9,8 @@ from scope_receipt import ScopeReceipt
 from tests.support import cli, cli_json, commit, git, policy, posix_only, write
 from tests.umbrella.conftest import BAD, GOOD, POLICY, TESTS, UNITTEST
 from umbrella import ReceiptError, verify
-from umbrella.testdiff import silenced
-from umbrella.testfiles import find_tests
+from umbrella.testdiff.disabled import silenced
+from umbrella.testdiff.testfiles import find_tests
 
 
 def kinds(root, **options):
@@ -30,7 +30,11 @@ def test_each_finding_is_cleared_by_its_own_command(root):
 
 @pytest.mark.parametrize(
     ("text", "is_finding"),
-    [("# a note\n" + POLICY.replace("\n", "\r\n"), False), (POLICY + '[checks.new]\nargv = ["x"]', False), ("[", True)],
+    [
+        ("# a note\n" + POLICY.replace("\n", "\r\n"), False),
+        (POLICY + '[checks.new]\nargv = ["x"]', False),
+        ("[", True),
+    ],
     ids=["a comment", "a new check", "broken"],
 )
 def test_what_counts_as_a_changed_policy(root, text, is_finding):
@@ -68,7 +72,16 @@ def test_an_unparsed_failure_never_counts_as_old(root):
 
 
 def test_no_tests_and_tests_removed_that_never_failed(root):
-    commit(write(root, {"failure-lens.toml": policy(tests={"argv": ["{python}", "-m", "pytest", "-p", "no:xdist"]})}))
+    commit(
+        write(
+            root,
+            {
+                "failure-lens.toml": policy(
+                    tests={"argv": ["{python}", "-m", "pytest", "-p", "no:xdist"]}
+                )
+            },
+        )
+    )
     write(root, {"test_calc.py": TESTS.replace("class Double", "@unittest.skip('')\nclass Double")})
     assert kinds(root, run=True) == {"no_tests": "block", "tests_skipped": "warn"}
     write(root, {"test_calc.py": TESTS.partition("\n    def test_three")[0]})
@@ -86,17 +99,31 @@ def test_no_tests_and_tests_removed_that_never_failed(root):
             "@pytest.mark.xfail\ndef test_x():\n    f()\n",
             "test_a.py::test_x[1]",
         ),
-        ("a.test.ts", "it('adds up', () => {\n});\n", "it.skip('adds up', () => {\n});\n", "sum › adds up"),
-        ("a_test.go", "func TestX(t *T) {\n}\n", "func TestX(t *T) {\n\tt.Skip()\n}\n", "TestX/case"),
+        (
+            "a.test.ts",
+            "it('adds up', () => {\n});\n",
+            "it.skip('adds up', () => {\n});\n",
+            "sum › adds up",
+        ),
+        (
+            "a_test.go",
+            "func TestX(t *T) {\n}\n",
+            "func TestX(t *T) {\n\tt.Skip()\n}\n",
+            "TestX/case",
+        ),
         ("lib.rs", "#[test]\nfn x() {}\n", "#[test]\n#[ignore]\nfn x() {}\n", "tests::x"),
     ],
 )
 def test_the_patterns_of_each_language(file, test, skipped, failed_id):
     def compare(after, failed):
-        found = silenced(find_tests(file, test.encode()), find_tests(file, after.encode()), lambda: failed)
+        found = silenced(
+            find_tests(file, test.encode()), find_tests(file, after.encode()), lambda: failed
+        )
         return [(each.how, each.had_failed) for each in found]
 
-    commented = "".join(f"{'#' if file.endswith('.py') else '//'} {line}\n" for line in test.splitlines())
+    commented = "".join(
+        f"{'#' if file.endswith('.py') else '//'} {line}\n" for line in test.splitlines()
+    )
     assert compare(skipped, [failed_id]) == [("skipped", True)]
     assert compare(commented, ["other"]) == [("removed", False)]
     assert compare("\n\n" + test, [failed_id]) == []
@@ -108,7 +135,12 @@ def test_the_stricter_settings_hold_and_slow_checks_are_left_to_ci(root):
     assert kinds(root) == {}
     ScopeReceipt(root / ".scopereceipt").scan(root / "docs", exclude=["b.md"])
     (root / "umbrella.toml").unlink()
-    expected = {"policy_changed": "block", "check_not_run": "block", "unread": "block", "waived": "block"}
+    expected = {
+        "policy_changed": "block",
+        "check_not_run": "block",
+        "unread": "block",
+        "waived": "block",
+    }
     assert kinds(root) == expected
 
 
@@ -123,7 +155,9 @@ def test_a_pinned_scope_cannot_be_swapped_for_an_easier_one(root):
 
 
 def test_flaky_checks_and_the_ledger_only_warn(root, tmp_path):
-    commit(write(root, {"failure-lens.toml": policy(a="import os; exit(os.path.exists('../bad'))")}))
+    commit(
+        write(root, {"failure-lens.toml": policy(a="import os; exit(os.path.exists('../bad'))")})
+    )
     FailureLens(write(tmp_path, {"bad": ""}) / "calc").run()
     (tmp_path / "bad").unlink()
     FailureLens(root).run()
@@ -149,16 +183,30 @@ def test_runs_and_reads_can_be_cited_only_if_they_happened(root, tmp_path):
     cite("read:a.md#1")
     cite("read:a.md", 2)
     FailureLens(write(root, {"calc.py": GOOD, "docs/a.md": "new\n"})).run()
-    ran, read = (fact["citations"][0] for fact in cli_json("umbrella", "ledger", "show", cwd=tmp_path)["facts"])
+    ran, read = (
+        fact["citations"][0]
+        for fact in cli_json("umbrella", "ledger", "show", cwd=tmp_path)["facts"]
+    )
     assert (ran["freshness"], read["freshness"], read["excerpt"]) == ("stale", "stale", None)
     assert "the check now: passed, fresh" in ran["note"]
-    assert {fact["freshness"] for fact in cli_json("evidence-ledger", "show")["facts"]} == {"unknown"}
+    assert {fact["freshness"] for fact in cli_json("evidence-ledger", "show")["facts"]} == {
+        "unknown"
+    }
 
 
 def test_log_text_cannot_command_the_ci_runner(root):
-    commit(write(root, {"failure-lens.toml": policy(a="exit('::add-mask::x\\n::warning::forged ##[error]y')")}))
-    output = cli("umbrella", "verify", "--run", cwd=root, env={"GITHUB_ACTIONS": "true"}, code=1).stdout
-    assert [line.split()[0] for line in output.splitlines() if line.lstrip().startswith("::")] == ["::error"]
+    commit(
+        write(
+            root,
+            {"failure-lens.toml": policy(a="exit('::add-mask::x\\n::warning::forged ##[error]y')")},
+        )
+    )
+    output = cli(
+        "umbrella", "verify", "--run", cwd=root, env={"GITHUB_ACTIONS": "true"}, code=1
+    ).stdout
+    assert [line.split()[0] for line in output.splitlines() if line.lstrip().startswith("::")] == [
+        "::error"
+    ]
     assert "##[" not in output
 
 

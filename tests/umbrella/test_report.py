@@ -10,7 +10,10 @@ from scope_receipt import ScopeReceipt
 from tests.browser import browse, needs_chromium
 from tests.support import cli, policy, posix_only, write
 
-HOSTILE = '</pre><script>document.title="owned"</script><img src=x onerror=alert(1)> ``` @all ' + "w" * 300
+HOSTILE = (
+    '</pre><script>document.title="owned"</script><img src=x onerror=alert(1)> ``` @all '
+    + "w" * 300
+)
 # Added to a copy of the page, without its policy, so that only escaping stands between the text and the browser.
 PROBE = """<script>document.title = JSON.stringify({
   strangers: document.querySelectorAll("img, script").length - 1,
@@ -23,7 +26,13 @@ PROBE = """<script>document.title = JSON.stringify({
 
 @pytest.fixture
 def hostile(root, tmp_path):
-    write(root, {"failure-lens.toml": policy(a=f"raise ValueError({HOSTILE!r})"), "room/<img src=x>.md": "1\n2\n3\n"})
+    write(
+        root,
+        {
+            "failure-lens.toml": policy(a=f"raise ValueError({HOSTILE!r})"),
+            "room/<img src=x>.md": "1\n2\n3\n",
+        },
+    )
     FailureLens(root).run()
     scope = ScopeReceipt(root / ".scopereceipt")
     scope.scan(root / "room")
@@ -46,8 +55,13 @@ def test_hostile_text_stays_text_in_a_browser(hostile, tmp_path, flags, backgrou
     assert cli("umbrella", "report", "--html", ".umbrella/report.html", cwd=hostile).stderr == ""
     page = (hostile / ".umbrella/report.html").read_text()
     assert "default-src 'none'" in page
-    probed = write(tmp_path, {"probe.html": re.sub("<meta http-equiv.*", "", page) + PROBE}) / "probe.html"
-    seen = json.loads(unescape(re.search("<title>(.*)</title>", browse(probed, "--dump-dom", *flags))[1]))
+    probed = (
+        write(tmp_path, {"probe.html": re.sub("<meta http-equiv.*", "", page) + PROBE})
+        / "probe.html"
+    )
+    seen = json.loads(
+        unescape(re.search("<title>(.*)</title>", browse(probed, "--dump-dom", *flags))[1])
+    )
     assert HOSTILE in seen.pop("text")
     assert seen == {
         "strangers": 0,
@@ -72,8 +86,17 @@ def test_a_page_that_would_make_checks_stale_is_pointed_out(root):
 
 def test_the_demo_tells_its_story_and_cleans_up(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
-    story = cli("umbrella", "demo", "--html", "kept.html", cwd=tmp_path, env={"TMPDIR": str(scratch)}).stdout
-    beats = ["AssertionError: 8 != 13", "passed, fresh", "check_stale", "unread", '"block"', "PASS: no findings"]
+    story = cli(
+        "umbrella", "demo", "--html", "kept.html", cwd=tmp_path, env={"TMPDIR": str(scratch)}
+    ).stdout
+    beats = [
+        "AssertionError: 8 != 13",
+        "passed, fresh",
+        "check_stale",
+        "unread",
+        '"block"',
+        "PASS: no findings",
+    ]
     assert sorted(beats, key=story.index) == beats
     assert "check_stale" in (tmp_path / "kept.html").read_text()
     assert not [*scratch.iterdir(), *tmp_path.glob("*.db")]

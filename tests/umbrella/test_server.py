@@ -17,7 +17,10 @@ SCHEMAS = Path(__file__).with_name("schemas")
 async def test_the_sdks_client_calls_every_tool(root):
     cli("umbrella", "scope", "scan", "docs", "--no-ocr", cwd=write(root, {"docs/c.png": picture()}))
     server = StdioServerParameters(
-        command=program("umbrella"), args=["serve", "--allow-execution"], cwd=root, env={**os.environ}
+        command=program("umbrella"),
+        args=["serve", "--allow-execution"],
+        cwd=root,
+        env={**os.environ},
     )
     called = set()
     async with Client(server) as client:
@@ -43,8 +46,12 @@ async def test_the_sdks_client_calls_every_tool(root):
         for kind in ("hypothesis", "hypothesis", "unknown"):
             await call("ledger_add", type=kind, content=f"a {kind}")
         assert (await call("ledger_reject", id=2, reason="measured"))["type"] == "rejected"
-        assert (await call("ledger_confirm", id=3, content="so", cite=["read:a.md#1"]))["freshness"] == "fresh"
-        assert (await call("ledger_supersede", id=3, content="thus", cite=["run:latest/tests"]))["id"] == 4
+        assert (await call("ledger_confirm", id=3, content="so", cite=["read:a.md#1"]))[
+            "freshness"
+        ] == "fresh"
+        assert (await call("ledger_supersede", id=3, content="thus", cite=["run:latest/tests"]))[
+            "id"
+        ] == 4
         assert (await call("ledger_conclude", id=1, because=[4]))["rootCause"]
         assert (await call("ledger_summary"))["counts"]["facts"] == 2
         assert (await call("ledger_status"))["entryCount"] == 4
@@ -59,7 +66,9 @@ def test_the_tools_match_their_snapshots_here_and_in_each_components_server(root
     with Server("umbrella", "serve", cwd=root) as server:
         tools, instructions = server.tools(), server.info["instructions"]
     for name, tool in tools.items():
-        same_as_reviewed(SCHEMAS / f"{name}.json", json.dumps(tool, indent=2, sort_keys=True) + "\n")
+        same_as_reviewed(
+            SCHEMAS / f"{name}.json", json.dumps(tool, indent=2, sort_keys=True) + "\n"
+        )
     assert {path.stem for path in SCHEMAS.iterdir()} == tools.keys()
     assert json_size(list(tools.values())) <= 12_000
     assert len(instructions.encode()) <= 2000
@@ -71,9 +80,15 @@ def test_the_tools_match_their_snapshots_here_and_in_each_components_server(root
 
 
 def test_it_starts_anywhere_and_says_how_to_set_up(tmp_path):
-    with Server("umbrella", "serve", "--allow-execution", "--only", "lens,scope", cwd=tmp_path) as server:
+    with Server(
+        "umbrella", "serve", "--allow-execution", "--only", "lens,scope", cwd=tmp_path
+    ) as server:
         assert not any(name.startswith("ledger") for name in server.tools())
-        for tool, advice in (("run_checks", "lens init"), ("scope_next", "scope scan"), ("verify_work", "lens init")):
+        for tool, advice in (
+            ("run_checks", "lens init"),
+            ("scope_next", "scope scan"),
+            ("verify_work", "lens init"),
+        ):
             with pytest.raises(ToolFailed, match=f"umbrella {advice}"):
                 server.call(tool)
     assert not list(tmp_path.iterdir())

@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from umbrella import server
 from umbrella.cli import COMPONENTS
-from umbrella.project import Project
+from umbrella.project.root import Project
 
 _GENERATED = "Generated from the code by `UPDATE=1 uv run pytest`."
 
@@ -28,15 +28,25 @@ def commands():
 
 def _section(level, title, command):
     assert command.help, f"{title} has no help"
-    table = ["", "| Argument | Meaning |", "| --- | --- |", *map(_row, command.params)] if command.params else []
+    table = (
+        ["", "| Argument | Meaning |", "| --- | --- |", *map(_row, command.params)]
+        if command.params
+        else []
+    )
     return ["", f"{level} {title}", "", " ".join(command.help.split()), *table]
 
 
 def _row(parameter):
-    value = parameter.metavar or "\\|".join(getattr(parameter.type, "choices", ())) or parameter.name.upper()
+    value = (
+        parameter.metavar
+        or "\\|".join(getattr(parameter.type, "choices", ()))
+        or parameter.name.upper()
+    )
     if parameter.param_type_name == "option":
         value = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")
-    default = f" Default: `{parameter.default}`." if parameter.default not in (None, False, "") else ""
+    default = (
+        f" Default: `{parameter.default}`." if parameter.default not in (None, False, "") else ""
+    )
     return f"| `{value}` | {(parameter.help or '') + default + ' Required.' * parameter.required} |".replace(
         "|  ", "| "
     )
@@ -73,5 +83,12 @@ def tools(root):
             if tool.hints["open_world_hint"]
             else "Writes receipts"
         )
-        lines += ["", f"## {name}", "", tool.description, "", f"{effect}. Arguments: {', '.join(arguments)}."]
+        lines += [
+            "",
+            f"## {name}",
+            "",
+            tool.description,
+            "",
+            f"{effect}. Arguments: {', '.join(arguments)}.",
+        ]
     return "\n".join(lines) + "\n"

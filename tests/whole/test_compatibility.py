@@ -26,7 +26,8 @@ def public(package):
         parameters = inspect.signature(function).parameters.values()
         bare = [
             p.replace(
-                annotation=p.empty, default=... if callable(p.default) and p.default is not p.empty else p.default
+                annotation=p.empty,
+                default=... if callable(p.default) and p.default is not p.empty else p.default,
             )
             for p in parameters
         ]
@@ -37,25 +38,45 @@ def public(package):
         thing = getattr(module, name)
         yield f"{package}.{name}{call(thing) if inspect.isfunction(thing) else ''}"
         if inspect.isclass(thing):
-            fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
-            members = {key: value for key, value in vars(thing).items() if key[0] != "_" and key not in fields}
-            members |= {"__init__": thing.__init__} if name in ("FailureLens", "ScopeReceipt", "Ledger") else {}
+            fields = (
+                [field.name for field in dataclasses.fields(thing)]
+                if dataclasses.is_dataclass(thing)
+                else []
+            )
+            members = {
+                key: value
+                for key, value in vars(thing).items()
+                if key[0] != "_" and key not in fields
+            }
+            members |= (
+                {"__init__": thing.__init__}
+                if name in ("FailureLens", "ScopeReceipt", "Ledger")
+                else {}
+            )
             yield from (f"    {field}" for field in fields)
             yield from (
-                f"    {key}{call(value) if inspect.isfunction(value) else ''}" for key, value in members.items()
+                f"    {key}{call(value) if inspect.isfunction(value) else ''}"
+                for key, value in members.items()
             )
 
 
 def test_the_public_api():
     packages = ("receipt_core", "failure_lens", "scope_receipt", "evidence_ledger", "umbrella")
-    same_as_reviewed(FIXTURES / "api.txt", "".join(f"{line}\n" for package in packages for line in public(package)))
+    same_as_reviewed(
+        FIXTURES / "api.txt",
+        "".join(f"{line}\n" for package in packages for line in public(package)),
+    )
 
 
 @pytest.fixture
 def app(tmp_path):
     """A project with a store of each kind at format 1, moved here from where it was written."""
     root = shutil.copytree(FIXTURES / "format-1", tmp_path.resolve() / "app")
-    for name, folder in (("runs", ".failure-lens"), ("receipts", ".scopereceipt"), ("conversations", ".umbrella")):
+    for name, folder in (
+        ("runs", ".failure-lens"),
+        ("receipts", ".scopereceipt"),
+        ("conversations", ".umbrella"),
+    ):
         (root / folder).mkdir()
         (root / f"{name}.sqlite3").rename(root / folder / f"{name}.sqlite3")
     (root / "ledger.db").rename(tmp_path / "ledger.db")
@@ -67,7 +88,9 @@ def app(tmp_path):
     ):
         with closing(sqlite3.connect(file, isolation_level=None)) as connection:
             moved = json.dumps(str(root))[1:-1]
-            connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [WRITTEN_IN, moved])
+            connection.execute(
+                f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [WRITTEN_IN, moved]
+            )
     return root
 
 
@@ -75,7 +98,11 @@ def app(tmp_path):
 def test_stored_runs_open_whole(app):
     lens = FailureLens(app)
     [result] = lens.summary().results
-    assert (result.status, result.freshness, result.diagnostics[0].places[0].line) == ("failed", "fresh", 3)
+    assert (result.status, result.freshness, result.diagnostics[0].places[0].line) == (
+        "failed",
+        "fresh",
+        3,
+    )
     assert lens.evidence("latest", "lint").text == "app.py:3:1: F821 Undefined name `rate`"
 
 
@@ -95,12 +122,17 @@ def test_stored_reading_opens_whole(app):
 @posix_only
 def test_a_stored_ledger_opens_whole(app):
     summary = Ledger(app.parent / "ledger.db").summary()
-    assert {key: [entry.id for entry in group] for key, group in summary.groups().items() if group} == {
+    assert {
+        key: [entry.id for entry in group] for key, group in summary.groups().items() if group
+    } == {
         "facts": [1, 4],
         "rejected": [2],
         "superseded": [3],
     }
-    assert (summary.root_causes[0].conclusion.because, summary.facts[1].freshness) == ((4,), "fresh")
+    assert (summary.root_causes[0].conclusion.because, summary.facts[1].freshness) == (
+        (4,),
+        "fresh",
+    )
 
 
 @posix_only

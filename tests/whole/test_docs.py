@@ -6,12 +6,16 @@ import sys
 
 import pytest
 
-from failure_lens.policy import parse_policy
+from failure_lens.policy.parsing import parse_policy
 from tests.support import ROOT, cli, same_as_reviewed, write
 from tests.whole import references
-from umbrella.config import parse_config
+from umbrella.project.config import parse_config
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("packages/*/README.md")),
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -26,14 +30,18 @@ def test_a_page(page, root):
             parse_policy(page.name, block) if "schema_version" in block else parse_config(block)
         elif language == "console":
             for line in re.findall(r"^\$ (.*)", block, re.MULTILINE):
-                assert (done := cli(*shlex.split(line.partition("  # ")[0]), cwd=root, code=None)).returncode < 2, done
+                assert (
+                    done := cli(*shlex.split(line.partition("  # ")[0]), cwd=root, code=None)
+                ).returncode < 2, done
     links = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"(?s)```.*?```", "", text))
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
+    ] == []
 
 
 def test_the_references_have_not_drifted(root):

@@ -18,7 +18,7 @@ from tests.hostile import PARSERS
 from tests.support import Server, cli, cli_json, posix_only, program, write
 from tests.umbrella.conftest import BAD, hook
 from umbrella import verify
-from umbrella.store import Store
+from umbrella.conversations.store import ConversationStore
 
 # Each does one kind of write for ever, and prints what it has been told is stored.
 WRITERS = {
@@ -74,7 +74,7 @@ def test_kill_9_during_a_write(root, scope, kind):
         "index": lambda said: FailureLens(root).context("double").coverage.index_complete,
         "entry": lambda said: ledger.get(int(said)).freshness == "fresh",
         "prune": lambda said: len(ledger.entries("old")) <= 1,
-        "begin": lambda said: Store(root / ".umbrella").beginning(said),
+        "begin": lambda said: ConversationStore(root / ".umbrella").beginning(said),
     }[kind]
     assert all(map(is_kept, acknowledged))
     assert not verify(root).passed
@@ -82,7 +82,9 @@ def test_kill_9_during_a_write(root, scope, kind):
 
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
 # Root ignores file modes until it gives up the capabilities to.
-AS_A_USER = "import ctypes; [ctypes.CDLL(None).prctl(24, capability, 0, 0, 0) for capability in (1, 2)]"
+AS_A_USER = (
+    "import ctypes; [ctypes.CDLL(None).prctl(24, capability, 0, 0, 0) for capability in (1, 2)]"
+)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and capabilities")
@@ -90,7 +92,16 @@ AS_A_USER = "import ctypes; [ctypes.CDLL(None).prctl(24, capability, 0, 0, 0) fo
 def test_state_that_cannot_be_written(root, scope, trouble):
     def limited(*words, stdin=""):
         code = f"{trouble}; import os, sys; os.execv(sys.argv[1], sys.argv[1:])"
-        done = cli(sys.executable, "-c", code, program("umbrella"), *words, cwd=root, code=None, stdin=stdin)
+        done = cli(
+            sys.executable,
+            "-c",
+            code,
+            program("umbrella"),
+            *words,
+            cwd=root,
+            code=None,
+            stdin=stdin,
+        )
         return done.returncode, done.stdout, done.stderr
 
     FailureLens(write(root, {"calc.py": BAD})).run(["tests"])
@@ -98,7 +109,11 @@ def test_state_that_cannot_be_written(root, scope, trouble):
     (ledger := Ledger(root.parent / "ledger.db")).add("unknown", "kept")
     state = [
         ledger.path,
-        *(path for name in (".failure-lens", ".scopereceipt", ".umbrella") for path in root.glob(f"{name}/*")),
+        *(
+            path
+            for name in (".failure-lens", ".scopereceipt", ".umbrella")
+            for path in root.glob(f"{name}/*")
+        ),
     ]
     for path in [*state, *{path.parent for path in state[1:]}] if trouble == AS_A_USER else ():
         path.chmod(0o500)
@@ -111,17 +126,24 @@ def test_state_that_cannot_be_written(root, scope, trouble):
         code, output, error = limited(*words)
         assert (code, output, error.count("\n")) == (2, "", 1), error
     write(root, {"calc.py": BAD + "#"})
-    code, output, error = limited("hook", "stop", "--client", "codex", stdin=json.dumps({"session_id": "one"}))
+    code, output, error = limited(
+        "hook", "stop", "--client", "codex", stdin=json.dumps({"session_id": "one"})
+    )
     assert (code, output, "nothing was verified" in error) == (0, "{}\n", True)
     assert '"failed"' in limited("lens", "status")[1]
     for path in [*{path.parent for path in state[1:]}, *state, *root.parent.glob("ledger.db-*")]:
         path.chmod(0o700)
-    assert (scope.report().covered_units, [entry.content for entry in ledger.entries()]) == (0, ["kept"])
+    assert (scope.report().covered_units, [entry.content for entry in ledger.entries()]) == (
+        0,
+        ["kept"],
+    )
 
 
 def test_the_server_the_command_line_and_hooks_at_once(root, scope):
     def through_the_server():
-        with Server("umbrella", "serve", "--allow-execution", "--max-bytes", 2000, cwd=root) as server:
+        with Server(
+            "umbrella", "serve", "--allow-execution", "--max-bytes", 2000, cwd=root
+        ) as server:
             texts = []
             for number in range(6):
                 texts += [part["text"] for part in server.call("scope_next")["parts"]]
@@ -132,7 +154,12 @@ def test_the_server_the_command_line_and_hooks_at_once(root, scope):
     def through_commands():
         texts = []
         for number in range(6):
-            texts += [p["text"] for p in cli_json("umbrella", "scope", "next", "--max-bytes", 2000, cwd=root)["parts"]]
+            texts += [
+                p["text"]
+                for p in cli_json("umbrella", "scope", "next", "--max-bytes", 2000, cwd=root)[
+                    "parts"
+                ]
+            ]
             cli("umbrella", "ledger", "unknown", f"command {number}", cwd=root)
         return texts
 
@@ -144,7 +171,10 @@ def test_the_server_the_command_line_and_hooks_at_once(root, scope):
 
     with ThreadPoolExecutor() as pool:
         jobs = [pool.submit(job) for job in (through_the_server, through_commands, through_hooks)]
-    assert "".join(text for job in jobs for text in job.result()).count("\n") == scope.report().covered_units
+    assert (
+        "".join(text for job in jobs for text in job.result()).count("\n")
+        == scope.report().covered_units
+    )
     assert len(Ledger(root.parent / "ledger.db").entries()) == 12
     assert [finding.kind for finding in verify(root).findings] == ["unread"]
 

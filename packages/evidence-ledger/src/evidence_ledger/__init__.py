@@ -1,7 +1,16 @@
 """Facts, hypotheses and dead ends, with citations that go stale."""
 
 from evidence_ledger.handoff import Handoff
-from evidence_ledger.models import Cited, Conclusion, Entry, Imported, Pruned, Revision, Status, Summary
+from evidence_ledger.models import (
+    Cited,
+    Conclusion,
+    Entry,
+    Imported,
+    Pruned,
+    Revision,
+    Status,
+    Summary,
+)
 from evidence_ledger.retention import parse_duration
 from evidence_ledger.rules import NotEarned
 from evidence_ledger.service import Ledger

@@ -25,7 +25,9 @@ from receipt_core.text import one_line
 
 _PAGE = 100  # entries in a listing, as text
 
-app = cli.make_app("Keep facts, hypotheses and dead ends, with citations that go stale when the code changes.")
+app = cli.make_app(
+    "Keep facts, hypotheses and dead ends, with citations that go stale when the code changes."
+)
 
 
 def _entry_id(text: str) -> int:
@@ -34,9 +36,14 @@ def _entry_id(text: str) -> int:
     return int(text.removeprefix("#"))
 
 
-Text = Annotated[str, typer.Argument(help="One statement, in quotes. Put -- before text that starts with a dash.")]
+Text = Annotated[
+    str,
+    typer.Argument(help="One statement, in quotes. Put -- before text that starts with a dash."),
+]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The entry's number.")]
-Source = Annotated[str | None, typer.Option("--source", "-s", help="Where this comes from, as free text.")]
+Source = Annotated[
+    str | None, typer.Option("--source", "-s", help="Where this comes from, as free text.")
+]
 Cite = Annotated[
     list[str] | None,
     typer.Option(
@@ -49,8 +56,13 @@ Sure = Annotated[Confidence, typer.Option("--confidence", "-c", help="How sure y
 Session = Annotated[str, typer.Option(metavar="NAME", help="The investigation.")]
 AnySession = Annotated[str, typer.Option(metavar="NAME", help='The investigation, or "" for all.')]
 Offset = Annotated[int, typer.Option(min=0, help="Skip this many entries.")]
-Limit = Annotated[int | None, typer.Option(min=0, help=f"The most entries; 0 for all. Default: {_PAGE}, in JSON all.")]
-GroupLimit = Annotated[int, typer.Option(min=0, help="The most entries under a heading; 0 for all. JSON is whole.")]
+Limit = Annotated[
+    int | None,
+    typer.Option(min=0, help=f"The most entries; 0 for all. Default: {_PAGE}, in JSON all."),
+]
+GroupLimit = Annotated[
+    int, typer.Option(min=0, help="The most entries under a heading; 0 for all. JSON is whole.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="The same as --format json.")]
 
 
@@ -60,7 +72,8 @@ def _open(
     db: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="The database. Default: $EVIDENCE_LEDGER_DB or ~/.evidence-ledger/ledger.db."
+            metavar="FILE",
+            help="The database. Default: $EVIDENCE_LEDGER_DB or ~/.evidence-ledger/ledger.db.",
         ),
     ] = None,
     version: VersionOption = False,
@@ -89,7 +102,12 @@ def fact(
 ) -> None:
     """Record something observed. It needs --source or --cite."""
     ledger = _ledger(context)
-    _print(ledger.add("fact", text, source=source, cite=cite or (), confidence=confidence, session=session), form)
+    _print(
+        ledger.add(
+            "fact", text, source=source, cite=cite or (), confidence=confidence, session=session
+        ),
+        form,
+    )
 
 
 @app.command("hyp", hidden=True)
@@ -105,7 +123,17 @@ def hypothesis(
 ) -> None:
     """Record a possible explanation (alias: hyp). You are told if one like it was rejected before."""
     ledger = _ledger(context)
-    _print(ledger.add("hypothesis", text, source=source, cite=cite or (), confidence=confidence, session=session), form)
+    _print(
+        ledger.add(
+            "hypothesis",
+            text,
+            source=source,
+            cite=cite or (),
+            confidence=confidence,
+            session=session,
+        ),
+        form,
+    )
 
 
 @app.command()
@@ -119,14 +147,21 @@ def unknown(
 ) -> None:
     """Record an open question."""
     ledger = _ledger(context)
-    _print(ledger.add("unknown", text, source=source, cite=cite or (), confidence="low", session=session), form)
+    _print(
+        ledger.add(
+            "unknown", text, source=source, cite=cite or (), confidence="low", session=session
+        ),
+        form,
+    )
 
 
 @app.command()
 def reject(
     context: typer.Context,
     entry: Id,
-    reason: Annotated[str | None, typer.Option("--reason", "-r", help="What ruled it out. conclude needs one.")] = None,
+    reason: Annotated[
+        str | None, typer.Option("--reason", "-r", help="What ruled it out. conclude needs one.")
+    ] = None,
     form: FormatOption = None,
 ) -> None:
     """Mark an open hypothesis as a dead end."""
@@ -137,7 +172,9 @@ def reject(
 def confirm(
     context: typer.Context,
     entry: Id,
-    text: Annotated[str | None, typer.Argument(help="An unknown's answer, or new words for a hypothesis.")] = None,
+    text: Annotated[
+        str | None, typer.Argument(help="An unknown's answer, or new words for a hypothesis.")
+    ] = None,
     source: Source = None,
     cite: Cite = None,
     form: FormatOption = None,
@@ -148,7 +185,12 @@ def confirm(
 
 @app.command()
 def supersede(
-    context: typer.Context, entry: Id, text: Text, source: Source = None, cite: Cite = None, form: FormatOption = None
+    context: typer.Context,
+    entry: Id,
+    text: Text,
+    source: Source = None,
+    cite: Cite = None,
+    form: FormatOption = None,
 ) -> None:
     """Replace an entry, and keep the old one as history."""
     _print(_ledger(context).supersede(_entry_id(entry), text, source=source, cite=cite or ()), form)
@@ -160,7 +202,11 @@ class _Conclude(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled: list[str] = []
         for word in args:
-            if spelled[-2:-1] == ["--because"] and spelled[0] != "--because" and not word.startswith("-"):
+            if (
+                spelled[-2:-1] == ["--because"]
+                and spelled[0] != "--because"
+                and not word.startswith("-")
+            ):
                 spelled.append("--because")
             spelled.append(word)
         return super().parse_args(ctx, spelled)
@@ -170,7 +216,9 @@ class _Conclude(TyperCommand):
 def conclude(
     context: typer.Context,
     entry: Id,
-    because: Annotated[list[str] | None, typer.Option(metavar="FACT_ID...", help="The facts that show it.")] = None,
+    because: Annotated[
+        list[str] | None, typer.Option(metavar="FACT_ID...", help="The facts that show it.")
+    ] = None,
     form: FormatOption = None,
 ) -> None:
     """Name a hypothesis the root cause.
@@ -183,7 +231,10 @@ def conclude(
 
 @app.command()
 def show(
-    context: typer.Context, session: AnySession = "default", limit: GroupLimit = _PAGE, form: FormatOption = None
+    context: typer.Context,
+    session: AnySession = "default",
+    limit: GroupLimit = _PAGE,
+    form: FormatOption = None,
 ) -> None:
     """Show a session by type, with stale facts first."""
     summary = _ledger(context).summary(session)
@@ -191,13 +242,19 @@ def show(
 
 
 def _print_page(
-    fetch: Callable[..., list[Entry]], session: str, offset: int, limit: int | None, form: cli.Format | None
+    fetch: Callable[..., list[Entry]],
+    session: str,
+    offset: int,
+    limit: int | None,
+    form: cli.Format | None,
 ) -> None:
     form = cli.choose(form)
     size = (_PAGE if limit is None and form == "text" else limit) or None
     found = fetch(session=session, offset=offset, limit=size and size + 1)
     entries, next_offset = found[:size], offset + size if size and len(found) > size else None
-    data = {"entries": [entry.to_dict() for entry in entries]} | ({"next_offset": next_offset} if next_offset else {})
+    data = {"entries": [entry.to_dict() for entry in entries]} | (
+        {"next_offset": next_offset} if next_offset else {}
+    )
     cli.report(form, data, lambda: render.listing(entries, next_offset, with_session=not session))
 
 
@@ -206,7 +263,8 @@ def list_(
     context: typer.Context,
     session: AnySession = "default",
     type: Annotated[
-        str | None, typer.Option(help="Only fact, hypothesis, rejected, unknown or policy_decision.")
+        str | None,
+        typer.Option(help="Only fact, hypothesis, rejected, unknown or policy_decision."),
     ] = None,
     offset: Offset = 0,
     limit: Limit = None,
@@ -219,7 +277,9 @@ def list_(
 @app.command()
 def search(
     context: typer.Context,
-    words: Annotated[list[str], typer.Argument(help="Each must occur in the text or source, in any letter case.")],
+    words: Annotated[
+        list[str], typer.Argument(help="Each must occur in the text or source, in any letter case.")
+    ],
     session: AnySession = "",
     offset: Offset = 0,
     limit: Limit = None,
@@ -233,11 +293,17 @@ def search(
 def sessions(context: typer.Context, form: FormatOption = None) -> None:
     """List the sessions."""
     names = _ledger(context).sessions()
-    cli.report(cli.choose(form), {"sessions": names}, lambda: "\n".join(map(one_line, names or ["No sessions."])))
+    cli.report(
+        cli.choose(form),
+        {"sessions": names},
+        lambda: "\n".join(map(one_line, names or ["No sessions."])),
+    )
 
 
 @app.command()
-def export(context: typer.Context, session: AnySession = "default", form: FormatOption = None) -> None:
+def export(
+    context: typer.Context, session: AnySession = "default", form: FormatOption = None
+) -> None:
     """Print a session for `import` to read. It is JSON in either format."""
     console.write(_indented(_ledger(context).export(session)))
 
@@ -245,15 +311,23 @@ def export(context: typer.Context, session: AnySession = "default", form: Format
 def _indented(document: object) -> str:
     """JSON leaves some characters bare that would steer a terminal."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda match: f"\\u{ord(match[0]):04x}", text)
+    return re.sub(
+        "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda match: f"\\u{ord(match[0]):04x}", text
+    )
 
 
 @app.command("import")
 def import_(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(help="An export, ours or the npm program's; - for standard input.")],
-    session: Annotated[str | None, typer.Option(metavar="NAME", help="Put the entries in this session.")] = None,
-    here: Annotated[bool, typer.Option("--here", help="Tie the entries and their citations to this project.")] = False,
+    file: Annotated[
+        str, typer.Argument(help="An export, ours or the npm program's; - for standard input.")
+    ],
+    session: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Put the entries in this session.")
+    ] = None,
+    here: Annotated[
+        bool, typer.Option("--here", help="Tie the entries and their citations to this project.")
+    ] = False,
     form: FormatOption = None,
 ) -> None:
     """Add the entries of an export that the ledger lacks."""
@@ -276,7 +350,9 @@ def handoff(
 ) -> None:
     """Print a Markdown brief for the next agent."""
     brief = _ledger(context).handoff(session)
-    cli.report("json" if as_json else cli.choose(form), brief.to_dict(), lambda: brief.to_markdown(limit))
+    cli.report(
+        "json" if as_json else cli.choose(form), brief.to_dict(), lambda: brief.to_markdown(limit)
+    )
 
 
 @app.command()
@@ -290,9 +366,13 @@ def clear(context: typer.Context, session: Session = "default", form: FormatOpti
 @app.command()
 def prune(
     context: typer.Context,
-    older_than: Annotated[str, typer.Option(metavar="AGE", help="A whole number and s, m, h or d, such as 30d.")],
+    older_than: Annotated[
+        str, typer.Option(metavar="AGE", help="A whole number and s, m, h or d, such as 30d.")
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
-    decisions: Annotated[bool, typer.Option("--include-policy-decisions", help="Delete those too.")] = False,
+    decisions: Annotated[
+        bool, typer.Option("--include-policy-decisions", help="Delete those too.")
+    ] = False,
     as_json: AsJson = False,
     form: FormatOption = None,
 ) -> None:
@@ -304,7 +384,9 @@ def prune(
             console.write(to_json({"error": str(error)}))
         raise
     result = _ledger(context).prune(age, dry_run=dry_run, include_policy_decisions=decisions)
-    cli.report("json" if as_json else cli.choose(form), result.to_dict(), lambda: render.pruned(result))
+    cli.report(
+        "json" if as_json else cli.choose(form), result.to_dict(), lambda: render.pruned(result)
+    )
 
 
 @app.command()
@@ -320,7 +402,8 @@ def serve(context: typer.Context, max_bytes: MaxBytesOption = MAX_RESULT_BYTES) 
 
 @app.command("help")
 def help_(
-    context: typer.Context, command: Annotated[str | None, typer.Argument(help="The command to explain.")] = None
+    context: typer.Context,
+    command: Annotated[str | None, typer.Argument(help="The command to explain.")] = None,
 ) -> None:
     """Show the help of a command."""
     app([command, "--help"] if command else ["--help"], prog_name=context.find_root().info_name)
@@ -334,4 +417,9 @@ def main(
     name: str = "evidence-ledger",
 ) -> NoReturn:
     """A host program passes its own `resolvers`, `project` and `name`."""
-    cli.run(app, name, argv, lambda path: Ledger(path, project=project, resolvers=resolvers, cwd=Path.cwd()))
+    cli.run(
+        app,
+        name,
+        argv,
+        lambda path: Ledger(path, project=project, resolvers=resolvers, cwd=Path.cwd()),
+    )

@@ -89,8 +89,12 @@ class SharedDatabase(Database):
         connection.execute("INSERT INTO receipts_version VALUES (?)", [version])
 
     def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        connection.text_factory = lambda data: data.decode(errors="replace")  # other programs write here too
+        connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.text_factory = lambda data: data.decode(
+            errors="replace"
+        )  # other programs write here too
         return connection
 
     def _create(self) -> None:
@@ -100,7 +104,9 @@ class SharedDatabase(Database):
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except OSError as error:
-            raise ReceiptError(f"The database {self.path} cannot be created: {describe(error)}.") from error
+            raise ReceiptError(
+                f"The database {self.path} cannot be created: {describe(error)}."
+            ) from error
         if not self.path.is_file():
             raise ReceiptError(f"The database {self.path} is not a file.")
         _keep_private(self.path)
@@ -111,17 +117,23 @@ class SharedDatabase(Database):
         """Make sure that an `entries` table which we did not make is a ledger's, and bring it up to date."""
         found = {row[1] for row in connection.execute("PRAGMA table_info(entries)")}
         if found and not found >= set(COLUMNS):
-            raise ReceiptError(f"The database {self.path} is not a ledger: its table `entries` has other columns.")
+            raise ReceiptError(
+                f"The database {self.path} is not a ledger: its table `entries` has other columns."
+            )
         if not _lacks_policy_decisions(connection):
             return
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            if _lacks_policy_decisions(connection):  # asked again: another process may have been quicker
+            if _lacks_policy_decisions(
+                connection
+            ):  # asked again: another process may have been quicker
                 _rebuild(connection)
 
 
 def _definition(connection: sqlite3.Connection, table: str) -> str | None:
-    row = connection.execute("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [table]).fetchone()
+    row = connection.execute(
+        "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [table]
+    ).fetchone()
     return row[0] if row else None
 
 

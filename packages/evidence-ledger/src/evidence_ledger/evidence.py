@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from evidence_ledger.citations.file_resolver import FileResolver
 from evidence_ledger.models import Cited, Entry, Origin
 from receipt_core.citations import Citation, Pin, Resolver, Standing
 from receipt_core.errors import ReceiptError
-from receipt_core.file_resolver import FileResolver
 from receipt_core.git import find_repository
 
 MAX_CITATIONS = 50  # of one entry
@@ -19,7 +19,11 @@ MAX_CITATIONS = 50  # of one entry
 def origin_of(root: Path) -> Origin:
     root = root.resolve()
     if repository := find_repository(root):
-        return Origin(str(root), str(repository.common), str(repository.main / root.relative_to(repository.top)))
+        return Origin(
+            str(root),
+            str(repository.common),
+            str(repository.main / root.relative_to(repository.top)),
+        )
     return Origin(str(root), str(root), str(root))
 
 
@@ -65,13 +69,17 @@ class Evidence:
         root, cwd = Path(self.origin.root), self._cwd.resolve()
         folders = (cwd, root) if cwd.is_relative_to(root) else (root,)
         names = (citation.target, citation.target.replace("\\", "/"))
-        path = next((p for name in names for folder in folders if os.path.lexists(p := folder / name)), None)
+        path = next(
+            (p for name in names for folder in folders if os.path.lexists(p := folder / name)), None
+        )
         if path is None:
             return citation, self.origin
         citation = citation._replace(target=str(path))
         ours, theirs = find_repository(root), find_repository(path.parent)
         if ours and theirs and ours.common == theirs.common and ours.top != theirs.top:
-            return citation, origin_of(theirs.top)  # an absolute path, from an agent that works in another worktree
+            return citation, origin_of(
+                theirs.top
+            )  # an absolute path, from an agent that works in another worktree
         return citation, self.origin
 
     def examine(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -91,17 +99,26 @@ class Evidence:
                 note = f"changed since, as a fix would: {note}"
             return replace(cited, freshness=freshness, note=note)
 
-        return [replace(e, citations=tuple(examined(e, c) for c in e.citations)) if e.citations else e for e in entries]
+        return [
+            replace(e, citations=tuple(examined(e, c) for c in e.citations)) if e.citations else e
+            for e in entries
+        ]
 
     def _examine(self, scheme: str, origin: Origin, pins: list[Pin]) -> list[Standing]:
         try:
             if scheme not in self.resolvers:
-                raise ReceiptError(f"{scheme}: citations cannot be checked here; `umbrella ledger` checks them")
+                raise ReceiptError(
+                    f"{scheme}: citations cannot be checked here; `umbrella ledger` checks them"
+                )
             root = _present_root(origin)
             standings = self.resolvers[scheme].examine(pins, root)
         except (ReceiptError, OSError) as error:
             return [Standing("unknown", str(error))] * len(pins)
-        except (LookupError, TypeError, ValueError):  # an import can bring a pin that no resolver of ours wrote
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+        ):  # an import can bring a pin that no resolver of ours wrote
             if len(pins) == 1:
                 return [Standing("unknown", "the stored citation is damaged")]
             return [standing for pin in pins for standing in self._examine(scheme, origin, [pin])]

@@ -33,7 +33,9 @@ def brief(entry: Entry) -> Json:
 def _record(entry: Entry) -> Json:
     optional = {
         "origin": entry.origin and entry.origin._asdict(),
-        "citations": [cited.pin._asdict() | {"origin": cited.origin._asdict()} for cited in entry.citations],
+        "citations": [
+            cited.pin._asdict() | {"origin": cited.origin._asdict()} for cited in entry.citations
+        ],
         "history": [revision.to_dict() for revision in entry.history],
         "superseded": entry.superseded,
         "supersededBy": entry.superseded_by,

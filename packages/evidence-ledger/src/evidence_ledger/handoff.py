@@ -28,7 +28,10 @@ class Handoff:
         if summary.root_causes and not summary.hypotheses:
             return [*due, "Fix the root cause, if that is not done, and run the checks."]
         if summary.hypotheses:
-            return [*due, "Conclude once a cited fact backs one hypothesis and its rivals are rejected."]
+            return [
+                *due,
+                "Conclude once a cited fact backs one hypothesis and its rivals are rejected.",
+            ]
         return due or ["Record the facts and the hypotheses that could explain them."]
 
     def to_dict(self) -> Json:
@@ -55,13 +58,17 @@ class Handoff:
         sections = {
             "Root cause": summary.root_causes,
             "Stale facts: check before relying on them": summary.stale_facts,
-            "Standing facts": [fact for fact in summary.facts if not (fact.is_stale_fact or fact.is_root_cause)],
+            "Standing facts": [
+                fact for fact in summary.facts if not (fact.is_stale_fact or fact.is_root_cause)
+            ],
             "Open hypotheses": summary.hypotheses,
             "Dead ends": summary.rejected,
             "Open questions": summary.unknowns,
             "Policy decisions": summary.policy_decisions,
         }
-        projects = render.spans_projects([entry for entries in sections.values() for entry in entries])
+        projects = render.spans_projects(
+            [entry for entries in sections.values() for entry in entries]
+        )
         lines = [f"# Handoff: {_text(summary.session or 'all sessions')}"]
         if not summary.root_causes:
             lines += ["", "## Root cause", "", "None concluded."]
@@ -70,14 +77,22 @@ class Handoff:
             if shown:
                 lines += ["", f"## {heading}", ""]
             if len(shown) < len(entries):
-                lines += [f"The latest {len(shown)} of {len(entries):,}. `handoff --limit 0` gives all.", ""]
+                lines += [
+                    f"The latest {len(shown)} of {len(entries):,}. `handoff --limit 0` gives all.",
+                    "",
+                ]
             for entry in shown:
                 lines += _bullet(entry, projects)
-        return "\n".join([*lines, "", "## Next steps", "", *(f"- {step}" for step in self.next_steps)])
+        return "\n".join(
+            [*lines, "", "## Next steps", "", *(f"- {step}" for step in self.next_steps)]
+        )
 
 
 def _item(entry: Entry) -> Json:
-    cited = {"citations": [cited.to_dict() for cited in entry.citations], "freshness": entry.freshness}
+    cited = {
+        "citations": [cited.to_dict() for cited in entry.citations],
+        "freshness": entry.freshness,
+    }
     return {"id": entry.id} | export.brief(entry) | (cited if entry.citations else {})
 
 
@@ -86,7 +101,10 @@ def _bullet(entry: Entry, with_project: bool) -> list[str]:
     if entry.reason:
         details.insert(0, f"rejected: {entry.reason}")
     source = f" (source: {_text(entry.source)})" if entry.source else ""
-    return [f"- **#{entry.id}** {_text(entry.claim)}{source}", *(f"  - {_text(detail)}" for detail in details)]
+    return [
+        f"- **#{entry.id}** {_text(entry.claim)}{source}",
+        *(f"  - {_text(detail)}" for detail in details),
+    ]
 
 
 def _text(text: str) -> str:
@@ -94,4 +112,6 @@ def _text(text: str) -> str:
 
 
 def _ids(entries: Sequence[Entry]) -> str:
-    return ", ".join(f"#{entry.id}" for entry in entries[:10]) + (", …" if len(entries) > 10 else "")
+    return ", ".join(f"#{entry.id}" for entry in entries[:10]) + (
+        ", …" if len(entries) > 10 else ""
+    )

@@ -15,7 +15,17 @@ from pydantic.alias_generators import to_camel
 from evidence_ledger import rules
 from evidence_ledger.evidence import MAX_CITATIONS
 from evidence_ledger.export import FORMAT_VERSION, LISTS
-from evidence_ledger.models import Cited, Conclusion, Confidence, Entry, EntryType, Imported, Origin, Revision, row_time
+from evidence_ledger.models import (
+    Cited,
+    Conclusion,
+    Confidence,
+    Entry,
+    EntryType,
+    Imported,
+    Origin,
+    Revision,
+    row_time,
+)
 from evidence_ledger.store import Transaction
 from receipt_core.citations import Citation, Pin
 from receipt_core.errors import ReceiptError
@@ -82,11 +92,15 @@ def load(file: BinaryIO, name: str) -> object:
     """The JSON in a file, as any editor or shell saves it."""
     data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
-        raise ReceiptError(f"{name} is over {MAX_FILE_BYTES >> 20} MB. Export one session at a time.")
+        raise ReceiptError(
+            f"{name} is over {MAX_FILE_BYTES >> 20} MB. Export one session at a time."
+        )
     try:
         return json.loads(decode_settings(data, name))
     except json.JSONDecodeError as error:
-        raise ReceiptError(f"{name}, line {error.lineno}: the text is not valid JSON: {error.msg}.") from None
+        raise ReceiptError(
+            f"{name}, line {error.lineno}: the text is not valid JSON: {error.msg}."
+        ) from None
     except (RecursionError, ValueError):
         raise ReceiptError(
             f"{name} is not a ledger export: it is nested too deeply, or a number is too long."
@@ -109,7 +123,13 @@ def read(document: object, session: str | None, here: Origin | None) -> list[Ent
             repeated[type, item.content] -= 1
             if repeated[type, item.content] < 0:
                 last_id += 1
-                row = {"id": last_id, "type": type, "session": export.session, "createdAt": now, "updatedAt": now}
+                row = {
+                    "id": last_id,
+                    "type": type,
+                    "session": export.session,
+                    "createdAt": now,
+                    "updatedAt": now,
+                }
                 records[f"{name}.{index}"] = _Record.model_validate(dict(item) | row)
     entries = []
     for place, record in records.items():
@@ -121,17 +141,25 @@ def read(document: object, session: str | None, here: Origin | None) -> list[Ent
 
 
 def _validated(document: object) -> _Export:
-    if not isinstance(document, dict) or not document.keys() & LISTS.keys() or "openHypotheses" in document:
+    if (
+        not isinstance(document, dict)
+        or not document.keys() & LISTS.keys()
+        or "openHypotheses" in document
+    ):
         raise ReceiptError("This is not a ledger export. `evidence-ledger export` writes one.")
     version = document.get("formatVersion", FORMAT_VERSION)
     if version != FORMAT_VERSION:
-        raise ReceiptError(f"This export has format {version!r}, which needs a newer release. Upgrade to import it.")
+        raise ReceiptError(
+            f"This export has format {version!r}, which needs a newer release. Upgrade to import it."
+        )
     try:
         return _Export.model_validate(document)
     except ValidationError as error:
         fault = error.errors()[0]
         message = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
-        raise ReceiptError(f"Nothing was imported: {'.'.join(map(str, fault['loc']))}: {message}.") from None
+        raise ReceiptError(
+            f"Nothing was imported: {'.'.join(map(str, fault['loc']))}: {message}."
+        ) from None
 
 
 def _entry(record: _Record, session: str | None, here: Origin | None) -> Entry:
@@ -143,7 +171,9 @@ def _entry(record: _Record, session: str | None, here: Origin | None) -> Entry:
         excerpt = pinned.excerpt and redact(pinned.excerpt)
         return Cited(Pin(pinned.ref, pinned.digest, excerpt, pinned.detail), here or pinned.origin)
 
-    usual: Confidence = "high" if record.type == "fact" else "low" if record.type == "unknown" else "medium"
+    usual: Confidence = (
+        "high" if record.type == "fact" else "low" if record.type == "unknown" else "medium"
+    )
     entry = Entry(
         id=record.id,
         type=record.type,
@@ -155,7 +185,10 @@ def _entry(record: _Record, session: str | None, here: Origin | None) -> Entry:
         updated_at=record.updated_at,
         origin=here or record.origin,
         citations=tuple(map(cited, record.citations)),
-        history=tuple(replace(r, content=stored(r.content) or "", source=stored(r.source)) for r in record.history),
+        history=tuple(
+            replace(r, content=stored(r.content) or "", source=stored(r.source))
+            for r in record.history
+        ),
         superseded=record.superseded,
         superseded_by=record.superseded_by,
         supersedes=record.supersedes,
@@ -177,7 +210,9 @@ def merge(store: Transaction, incoming: Sequence[Entry]) -> Imported:
         if matches := held[entry.session, entry.type, entry.content]:
             stored[entry.id] = matches.pop()
         else:
-            stored[entry.id] = store.insert(replace(entry, superseded_by=None, supersedes=None, conclusion=None))
+            stored[entry.id] = store.insert(
+                replace(entry, superseded_by=None, supersedes=None, conclusion=None)
+            )
             added.add(entry.id)
 
     # Links can be made only now that every new id is known. A held entry gains links, and never loses one.
@@ -187,7 +222,9 @@ def merge(store: Transaction, incoming: Sequence[Entry]) -> Imported:
         ours, conclusion = stored[entry.id], entry.conclusion
         if conclusion:
             because = tuple(ids[fact] for fact in conclusion.because if fact in ids)
-            conclusion = Conclusion(conclusion.at, because, highest[bisect_right(old_ids, conclusion.through)])
+            conclusion = Conclusion(
+                conclusion.at, because, highest[bisect_right(old_ids, conclusion.through)]
+            )
         linked = replace(
             ours,
             superseded=ours.superseded or entry.superseded_by in added,

@@ -53,7 +53,12 @@ class Cited:
 
     def to_dict(self) -> Json:
         said = f"; it said: {self.excerpt}" if self.excerpt and self.freshness != "fresh" else ""
-        return {"ref": self.ref, "freshness": self.freshness, "note": self.note + said, "excerpt": self.excerpt}
+        return {
+            "ref": self.ref,
+            "freshness": self.freshness,
+            "note": self.note + said,
+            "excerpt": self.excerpt,
+        }
 
 
 @dataclass(frozen=True)
@@ -95,11 +100,15 @@ class Entry:
     citations: tuple[Cited, ...] = ()
     history: tuple[Revision, ...] = ()  # oldest first
     superseded: bool = False
-    superseded_by: int | None = None  # the entry that replaced it, which may have been deleted since
+    superseded_by: int | None = (
+        None  # the entry that replaced it, which may have been deleted since
+    )
     supersedes: int | None = None
     conclusion: Conclusion | None = None
     supports: tuple[int, ...] = ()  # the root causes that rest on this fact
-    repeats: tuple["Entry", ...] = ()  # on a hypothesis just written: the rejected ones that it resembles
+    repeats: tuple[
+        "Entry", ...
+    ] = ()  # on a hypothesis just written: the rejected ones that it resembles
 
     @property
     def project(self) -> str | None:
@@ -125,7 +134,11 @@ class Entry:
     @property
     def is_stale_fact(self) -> bool:
         """Whether to raise the alarm. A fix changes the code that its root cause cites, so that is no alarm."""
-        return self.is_standing_fact and self.freshness == "stale" and not (self.supports or self.conclusion)
+        return (
+            self.is_standing_fact
+            and self.freshness == "stale"
+            and not (self.supports or self.conclusion)
+        )
 
     @property
     def claim(self) -> str:
@@ -140,7 +153,9 @@ class Entry:
     def reason(self) -> str | None:
         """Why it was rejected."""
         reasons = self.content[len(self.claim) :].split(REJECTION_MARK)[1:]
-        return "; ".join(filter(str.strip, (reason.removesuffix("]") for reason in reasons))) or None
+        return (
+            "; ".join(filter(str.strip, (reason.removesuffix("]") for reason in reasons))) or None
+        )
 
     def to_dict(self) -> Json:
         optional = {
@@ -154,7 +169,8 @@ class Entry:
             "conclusion": self.conclusion and self.conclusion.to_dict(),
             "supports": list(self.supports),
             "repeats": [
-                {"id": e.id, "content": e.claim, "reason": e.reason, "session": e.session} for e in self.repeats
+                {"id": e.id, "content": e.claim, "reason": e.reason, "session": e.session}
+                for e in self.repeats
             ],
         }
         return {
@@ -215,7 +231,9 @@ class Summary:
         return {key: [fact.id for fact in facts] for key, facts in marked.items() if facts}
 
     def to_dict(self) -> Json:
-        return self.marks() | {key: [entry.to_dict() for entry in group] for key, group in self.groups().items()}
+        return self.marks() | {
+            key: [entry.to_dict() for entry in group] for key, group in self.groups().items()
+        }
 
 
 @dataclass(frozen=True)

@@ -22,20 +22,32 @@ def details(entry: Entry, *, with_project: bool = False) -> list[str]:
     if entry.superseded:
         lines.append("SUPERSEDED" + (f" by #{entry.superseded_by}" if entry.superseded_by else ""))
     if entry.conclusion and entry.is_root_cause:
-        lines.append(f"root cause, because of {', '.join(f'#{fact}' for fact in entry.conclusion.because)}")
+        lines.append(
+            f"root cause, because of {', '.join(f'#{fact}' for fact in entry.conclusion.because)}"
+        )
     if entry.supersedes:
         lines.append(f"replaces #{entry.supersedes}")
     for revision in entry.history:
         if revision.event == "confirmed" and revision.content != entry.content:
-            lines.append(f"{'answers' if revision.type == 'unknown' else 'confirms'}: {revision.content}")
+            lines.append(
+                f"{'answers' if revision.type == 'unknown' else 'confirms'}: {revision.content}"
+            )
     for cited in entry.citations:
         expected = cited.freshness == "stale" and (entry.supports or entry.is_root_cause)
-        verdict = "" if expected else "fresh, " if cited.freshness == "fresh" else f"{cited.freshness.upper()}, "
+        verdict = (
+            ""
+            if expected
+            else "fresh, "
+            if cited.freshness == "fresh"
+            else f"{cited.freshness.upper()}, "
+        )
         lines.append(f"cites {cited.ref}: {verdict}{cited.note}")
         if cited.excerpt and cited.freshness != "fresh":
             lines.append(f"it said: {cited.excerpt.strip()}")
     if entry.is_standing_fact and not (entry.citations or entry.conclusion):
-        lines.append("uncited: a free-text source only" if entry.source else "uncited, and with no source")
+        lines.append(
+            "uncited: a free-text source only" if entry.source else "uncited, and with no source"
+        )
     for earlier in entry.repeats:
         where = "" if earlier.session == entry.session else f" in session {earlier.session}"
         reason = f"reason: {earlier.reason}" if earlier.reason else "no reason was given"
@@ -51,7 +63,11 @@ def spans_projects(entries: Sequence[Entry]) -> bool:
 def listing(entries: Sequence[Entry], next_offset: int | None, *, with_session: bool) -> str:
     projects = spans_projects(entries)
     lines = [entry(each, with_session=with_session, with_project=projects) for each in entries]
-    more = [f"There are more: add --offset {next_offset}, or --limit 0 for all."] if next_offset else []
+    more = (
+        [f"There are more: add --offset {next_offset}, or --limit 0 for all."]
+        if next_offset
+        else []
+    )
     return "\n".join(lines + more) or "No entries."
 
 
@@ -73,9 +89,16 @@ def summary(summary: Summary, limit: int) -> str:
     for heading, entries in groups.items():
         shown = entries[-limit:]
         if shown:
-            cut = "" if len(shown) == len(entries) else f"; the latest {len(shown)}, and --limit 0 shows all"
+            cut = (
+                ""
+                if len(shown) == len(entries)
+                else f"; the latest {len(shown)}, and --limit 0 shows all"
+            )
             lines += ["", f"{heading} ({len(entries):,}{cut})"]
-            lines += [entry(each, with_session=not summary.session, with_project=projects) for each in shown]
+            lines += [
+                entry(each, with_session=not summary.session, with_project=projects)
+                for each in shown
+            ]
     return "\n".join(lines if everything else [*lines, "No entries."])
 
 

@@ -13,7 +13,9 @@ def parse_duration(text: str) -> timedelta:
     """Read `90s`, `15m`, `12h` or `30d`."""
     match = re.fullmatch("([0-9]+)([smhd])", text.strip())
     if not match:
-        raise ReceiptError(f"{text!r} is not a duration. Write a whole number and s, m, h or d, such as 30d.")
+        raise ReceiptError(
+            f"{text!r} is not a duration. Write a whole number and s, m, h or d, such as 30d."
+        )
     try:
         return timedelta(**{_UNITS[match[2]]: int(match[1])})
     except (OverflowError, ValueError):

@@ -26,7 +26,9 @@ class NotEarned(ReceiptError):
     """A conclusion was refused. `missing` says, a sentence each, what it still needs."""
 
     def __init__(self, entry_id: int, missing: Sequence[str]) -> None:
-        super().__init__("\n- ".join([f"#{entry_id} is not yet shown to be the root cause:", *missing]))
+        super().__init__(
+            "\n- ".join([f"#{entry_id} is not yet shown to be the root cause:", *missing])
+        )
         self.missing = tuple(missing)
 
 
@@ -38,7 +40,11 @@ def storable(text: str, what: str, max_bytes: int = MAX_ENTRY_BYTES) -> str:
     if "\0" in text:
         raise ReceiptError(f"The {what} holds a NUL character.")
     if size > max_bytes:
-        limit = "64 KB. Cite a file instead of pasting it" if max_bytes == MAX_ENTRY_BYTES else f"{max_bytes:,} bytes"
+        limit = (
+            "64 KB. Cite a file instead of pasting it"
+            if max_bytes == MAX_ENTRY_BYTES
+            else f"{max_bytes:,} bytes"
+        )
         raise ReceiptError(f"The {what} is too large: {size:,} bytes, and the limit is {limit}.")
     return text
 
@@ -57,9 +63,14 @@ def required(text: str) -> str:
 
 
 def well_formed(entry: Entry) -> Entry:
-    for what, value, kind in (("type", entry.type, EntryType), ("confidence", entry.confidence, Confidence)):
+    for what, value, kind in (
+        ("type", entry.type, EntryType),
+        ("confidence", entry.confidence, Confidence),
+    ):
         if value not in get_args(kind):
-            raise ReceiptError(f"The {what} must be one of {', '.join(get_args(kind))}, not {value!r}.")
+            raise ReceiptError(
+                f"The {what} must be one of {', '.join(get_args(kind))}, not {value!r}."
+            )
     storable(entry.session, "session's name", MAX_NAME_BYTES)
     storable(entry.content + (entry.source or ""), "entry")
     return entry
@@ -99,7 +110,9 @@ def new_entry(
     )
 
 
-def _revised(entry: Entry, event: Literal["confirmed", "rejected", "concluded"], **changes: Any) -> Entry:
+def _revised(
+    entry: Entry, event: Literal["confirmed", "rejected", "concluded"], **changes: Any
+) -> Entry:
     now, refs = row_time(), tuple(cited.ref for cited in entry.citations)
     before = Revision(event, now, entry.type, entry.content, entry.source, refs)
     return replace(entry, updated_at=now, history=(*entry.history, before), **changes)
@@ -110,20 +123,28 @@ def _state(entry: Entry) -> str:
         return "superseded" + (f" by #{entry.superseded_by}" if entry.superseded_by else "")
     if entry.is_root_cause:
         return "already a root cause"
-    names = {"hypothesis": "an open hypothesis", "rejected": "already rejected", "unknown": "an unknown"}
+    names = {
+        "hypothesis": "an open hypothesis",
+        "rejected": "already rejected",
+        "unknown": "an unknown",
+    }
     return names.get(entry.type, f"a {entry.type.replace('_', ' ')}")
 
 
 def rejected(entry: Entry, reason: str | None) -> Entry:
     if not entry.is_open:
         advice = " To correct it, supersede it." if entry.is_standing_fact else ""
-        raise ReceiptError(f"Only an open hypothesis can be rejected, and #{entry.id} is {_state(entry)}.{advice}")
+        raise ReceiptError(
+            f"Only an open hypothesis can be rejected, and #{entry.id} is {_state(entry)}.{advice}"
+        )
     reason = clean(reason, "reason")
     content = entry.content + (f"{REJECTION_MARK}{reason}]" if reason else "")
     return well_formed(_revised(entry, "rejected", type="rejected", content=content))
 
 
-def confirmed(entry: Entry, text: str | None, source: str | None, citations: tuple[Cited, ...], here: Origin) -> Entry:
+def confirmed(
+    entry: Entry, text: str | None, source: str | None, citations: tuple[Cited, ...], here: Origin
+) -> Entry:
     """The fact rests on the new evidence alone. What prompted the hypothesis goes into its history."""
     if entry.superseded or entry.type not in ("hypothesis", "unknown"):
         raise ReceiptError(
@@ -145,19 +166,28 @@ def confirmed(entry: Entry, text: str | None, source: str | None, citations: tup
     )
 
 
-def replacement(old: Entry, text: str, source: str | None, citations: tuple[Cited, ...], here: Origin) -> Entry:
+def replacement(
+    old: Entry, text: str, source: str | None, citations: tuple[Cited, ...], here: Origin
+) -> Entry:
     # A dead end must stay visible, and an agent must not rewrite a policy decision.
     if old.superseded or old.type in ("rejected", "policy_decision"):
         raise ReceiptError(
             f"Only a standing fact, hypothesis or unknown can be superseded, and #{old.id} is {_state(old)}."
         )
-    new = new_entry(old.type, text, source, citations, old.confidence, old.session, old.origin or here)
+    new = new_entry(
+        old.type, text, source, citations, old.confidence, old.session, old.origin or here
+    )
     return replace(new, supersedes=old.id)
 
 
-def concluded(cause: Entry, because: Sequence[int], session: Sequence[Entry], here: Origin) -> Entry:
+def concluded(
+    cause: Entry, because: Sequence[int], session: Sequence[Entry], here: Origin
+) -> Entry:
     """`session` is every entry of the cause's session."""
-    if not (cause.is_open or (cause.is_standing_fact and not cause.conclusion and _was_hypothesis(cause, session))):
+    if not (
+        cause.is_open
+        or (cause.is_standing_fact and not cause.conclusion and _was_hypothesis(cause, session))
+    ):
         raise ReceiptError(
             f"Only an open or confirmed hypothesis can be the root cause, and #{cause.id} is {_state(cause)}."
         )
@@ -165,13 +195,19 @@ def concluded(cause: Entry, because: Sequence[int], session: Sequence[Entry], he
     # Entries of the npm program name no repository. A named session is taken to be one investigation,
     # whereas every project writes to `default`.
     unplaced_count = cause.origin is None or cause.session != "default"
-    peers = {e.id: e for e in session if (e.origin.repository == origin.repository if e.origin else unplaced_count)}
+    peers = {
+        e.id: e
+        for e in session
+        if (e.origin.repository == origin.repository if e.origin else unplaced_count)
+    }
     because = tuple(dict.fromkeys(because))
     if missing := _missing(cause, because, peers):
         raise NotEarned(cause.id, missing)
     conclusion = Conclusion(row_time(), because, max(peers))
     source = cause.source if cause.type == "fact" else f"concluded from {_ids(because)}"
-    return _revised(cause, "concluded", type="fact", source=source, origin=origin, conclusion=conclusion)
+    return _revised(
+        cause, "concluded", type="fact", source=source, origin=origin, conclusion=conclusion
+    )
 
 
 def _was_hypothesis(fact: Entry, session: Sequence[Entry]) -> bool:
@@ -187,16 +223,27 @@ def _missing(cause: Entry, because: Sequence[int], peers: dict[int, Entry]) -> l
     missing = []
     for fact_id in because:
         if fact_id not in peers:
-            missing.append(f"#{fact_id} is no entry of this session and repository, so it does not count.")
+            missing.append(
+                f"#{fact_id} is no entry of this session and repository, so it does not count."
+            )
         elif not peers[fact_id].is_standing_fact:
             missing.append(f"#{fact_id} is {_state(peers[fact_id])}, not a standing fact.")
-    if not any(fact.is_standing_fact and fact.citations for fact in map(peers.get, because) if fact):
-        missing.append("No --because fact has a citation. Record one: fact TEXT --cite file:PATH#10-20.")
+    if not any(
+        fact.is_standing_fact and fact.citations for fact in map(peers.get, because) if fact
+    ):
+        missing.append(
+            "No --because fact has a citation. Record one: fact TEXT --cite file:PATH#10-20."
+        )
     # Rivals that an earlier root cause overcame say nothing about this one.
-    closed = max((e.conclusion.through for e in peers.values() if e.conclusion and e.is_root_cause), default=0)
+    closed = max(
+        (e.conclusion.through for e in peers.values() if e.conclusion and e.is_root_cause),
+        default=0,
+    )
     if not any(entry.reason and entry.id > closed for entry in peers.values()):
         since = " since the last conclusion" if closed else ""
-        missing.append(f"No rival hypothesis was rejected with a reason{since}. Test one: reject ID --reason TEXT.")
+        missing.append(
+            f"No rival hypothesis was rejected with a reason{since}. Test one: reject ID --reason TEXT."
+        )
     if others := [entry.id for entry in peers.values() if entry.is_open and entry.id != cause.id]:
         missing.append(f"Other hypotheses are still open: {_ids(others)}. Reject or confirm each.")
     return missing
@@ -217,4 +264,8 @@ def under_investigation(entries: Sequence[Entry]) -> list[Entry]:
         if entry.conclusion and entry.is_root_cause:
             closed[entry.session] = max(closed[entry.session], entry.conclusion.through)
     reopened = {entry.session for entry in entries if entry.is_open}
-    return [e for e in entries if e.id > closed[e.session] and (e.session in reopened or not closed[e.session])]
+    return [
+        e
+        for e in entries
+        if e.id > closed[e.session] and (e.session in reopened or not closed[e.session])
+    ]

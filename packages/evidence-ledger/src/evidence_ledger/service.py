@@ -12,7 +12,16 @@ from evidence_ledger.database import MEMORY
 from evidence_ledger.evidence import Evidence
 from evidence_ledger.handoff import Handoff
 from evidence_ledger.location import default_path
-from evidence_ledger.models import Confidence, Entry, EntryType, Imported, Pruned, Status, Summary, row_time
+from evidence_ledger.models import (
+    Confidence,
+    Entry,
+    EntryType,
+    Imported,
+    Pruned,
+    Status,
+    Summary,
+    row_time,
+)
 from evidence_ledger.store import Store, Transaction
 from receipt_core.budget import Json
 from receipt_core.citations import Resolver
@@ -71,7 +80,9 @@ class Ledger:
     ) -> Entry:
         """Record an entry. A fact needs a source or a citation."""
         citations = self._evidence.pin(cite)
-        entry = rules.new_entry(type, content, source, citations, confidence, session, self._evidence.origin)
+        entry = rules.new_entry(
+            type, content, source, citations, confidence, session, self._evidence.origin
+        )
         with self._store.write() as store:
             entry = store.insert(entry)
             rejected = _rejected_before(store, entry)
@@ -84,15 +95,24 @@ class Ledger:
         return self._examined(entry)
 
     def confirm(
-        self, entry_id: int, text: str | None = None, *, source: str | None = None, cite: Iterable[str] = ()
+        self,
+        entry_id: int,
+        text: str | None = None,
+        *,
+        source: str | None = None,
+        cite: Iterable[str] = (),
     ) -> Entry:
         """Turn an open hypothesis, or an unknown with its answer as `text`, into a fact. It keeps its id."""
         citations, here = self._evidence.pin(cite), self._evidence.origin
         with self._store.write() as store:
-            entry = store.update(rules.confirmed(_existing(store, entry_id), text, source, citations, here))
+            entry = store.update(
+                rules.confirmed(_existing(store, entry_id), text, source, citations, here)
+            )
         return self._examined(entry)
 
-    def supersede(self, entry_id: int, text: str, *, source: str | None = None, cite: Iterable[str] = ()) -> Entry:
+    def supersede(
+        self, entry_id: int, text: str, *, source: str | None = None, cite: Iterable[str] = ()
+    ) -> Entry:
         """Replace an entry with a new one of its type. The old one stays as history."""
         citations, here = self._evidence.pin(cite), self._evidence.origin
         with self._store.write() as store:
@@ -107,7 +127,9 @@ class Ledger:
         here = self._evidence.origin
         with self._store.write() as store:
             cause = _existing(store, entry_id)
-            entry = store.update(rules.concluded(cause, because, store.in_session(cause.session), here))
+            entry = store.update(
+                rules.concluded(cause, because, store.in_session(cause.session), here)
+            )
         return self._examined(entry)
 
     # Reading. Entries come oldest first, and a session of None or "" means every session.
@@ -136,7 +158,11 @@ class Ledger:
         return self._evidence.examine(found)
 
     def summary(
-        self, session: str = "default", *, since: datetime | str | None = None, prefix: str | None = None
+        self,
+        session: str = "default",
+        *,
+        since: datetime | str | None = None,
+        prefix: str | None = None,
     ) -> Summary:
         return Summary.of(session, self.entries(session, since=since, prefix=prefix))
 
@@ -148,7 +174,9 @@ class Ledger:
         if not words:
             raise ReceiptError("The query is empty.")
         with self._store.read() as store:
-            found = store.search(list(words), session and rules.storable(session, "session's name"), offset, limit)
+            found = store.search(
+                list(words), session and rules.storable(session, "session's name"), offset, limit
+            )
         return self._evidence.examine(found)
 
     def sessions(self) -> list[str]:
@@ -168,7 +196,9 @@ class Ledger:
             return []
         with self._store.read() as store:
             found = store.open_or_cited(self._evidence.origin.repository)
-        live = self._evidence.examine([entry for entry in rules.under_investigation(found) if not entry.superseded])
+        live = self._evidence.examine(
+            [entry for entry in rules.under_investigation(found) if not entry.superseded]
+        )
         return [entry for entry in live if entry.is_open or entry.is_stale_fact]
 
     def project_entries(self) -> list[Entry]:
@@ -184,9 +214,13 @@ class Ledger:
     def export(self, session: str = "default") -> Json:
         """The npm program's export, plus all that `import_` needs in order to lose nothing."""
         with self._store.read() as store:
-            return export.document(session, store.entries(rules.storable(session, "session's name")))
+            return export.document(
+                session, store.entries(rules.storable(session, "session's name"))
+            )
 
-    def import_(self, document: object, *, session: str | None = None, here: bool = False) -> Imported:
+    def import_(
+        self, document: object, *, session: str | None = None, here: bool = False
+    ) -> Imported:
         """Add what an export holds and the ledger lacks, all or nothing. `here` moves it to this project."""
         from evidence_ledger import importing  # pydantic is slow to load
 
@@ -199,7 +233,13 @@ class Ledger:
         with self._store.write() as store:
             return store.delete_session(rules.storable(session, "session's name"))
 
-    def prune(self, older_than: timedelta, *, dry_run: bool = False, include_policy_decisions: bool = False) -> Pruned:
+    def prune(
+        self,
+        older_than: timedelta,
+        *,
+        dry_run: bool = False,
+        include_policy_decisions: bool = False,
+    ) -> Pruned:
         """Delete the entries of all sessions that were created longer ago than this."""
         cutoff = retention.cutoff(older_than)
         with self._store.read() if dry_run else self._store.write() as store:
@@ -210,7 +250,9 @@ class Ledger:
         return Pruned(older - spared, scanned, cutoff, dry_run, spared)
 
     def _examined(self, entry: Entry, rejected: Sequence[Entry] = ()) -> Entry:
-        return self._evidence.examine([replace(entry, repeats=similarity.repeated(entry.content, rejected))])[0]
+        return self._evidence.examine(
+            [replace(entry, repeats=similarity.repeated(entry.content, rejected))]
+        )[0]
 
 
 def _rejected_before(store: Transaction, entry: Entry) -> list[Entry]:

@@ -51,7 +51,9 @@ class Transaction:
         self._execute = connection.execute
 
     def get(self, entry_id: int) -> Entry | None:
-        return next(iter(self._select("id = ?", [entry_id])), None) if 0 < entry_id < 1 << 63 else None
+        return (
+            next(iter(self._select("id = ?", [entry_id])), None) if 0 < entry_id < 1 << 63 else None
+        )
 
     def entries(
         self,
@@ -73,7 +75,9 @@ class Transaction:
         values = [value for test, value in given.items() for _ in range(test.count("?"))]
         return self._select(" AND ".join(given) or "1", values, offset, limit)
 
-    def search(self, words: Sequence[str], session: str | None, offset: int, limit: int | None) -> list[Entry]:
+    def search(
+        self, words: Sequence[str], session: str | None, offset: int, limit: int | None
+    ) -> list[Entry]:
         """A scan, as an index would miss what the npm program writes."""
         tests, values = (["session = ?"], [session]) if session else ([], [])
         for word in sorted(words, key=len, reverse=True):  # the longest is likely the rarest
@@ -88,7 +92,10 @@ class Transaction:
         return self._select("session = ?", [session])
 
     def in_repository(self, repository: str) -> list[Entry]:
-        return self._select("id IN (SELECT entry FROM receipts_origins WHERE repository = ?)", [_storable(repository)])
+        return self._select(
+            "id IN (SELECT entry FROM receipts_origins WHERE repository = ?)",
+            [_storable(repository)],
+        )
 
     def open_or_cited(self, repository: str) -> list[Entry]:
         """The repository's hypotheses, root causes and facts with citations."""
@@ -115,7 +122,10 @@ class Transaction:
         )
 
     def sessions(self) -> list[str]:
-        return [name for (name,) in self._execute("SELECT DISTINCT session FROM entries ORDER BY session")]
+        return [
+            name
+            for (name,) in self._execute("SELECT DISTINCT session FROM entries ORDER BY session")
+        ]
 
     def status(self) -> Status:
         return Status(*self._execute("SELECT count(*), max(created_at) FROM entries").fetchone())
@@ -123,7 +133,9 @@ class Transaction:
     def insert(self, entry: Entry) -> Entry:
         """Store an entry under a new id."""
         row = [getattr(entry, column) for column in COLUMNS[1:]]
-        cursor = self._execute(f"INSERT INTO entries ({', '.join(COLUMNS[1:])}) VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        cursor = self._execute(
+            f"INSERT INTO entries ({', '.join(COLUMNS[1:])}) VALUES (?, ?, ?, ?, ?, ?, ?)", row
+        )
         entry = replace(entry, id=cursor.lastrowid or 0)
         self.annotate(entry)
         return entry
@@ -138,13 +150,19 @@ class Transaction:
 
     def annotate(self, entry: Entry) -> None:
         """Make the side tables say of an entry just what it holds."""
-        citations = to_json([(cited.pin, cited.origin) for cited in entry.citations]) if entry.citations else None
+        citations = (
+            to_json([(cited.pin, cited.origin) for cited in entry.citations])
+            if entry.citations
+            else None
+        )
         details = [citations, entry.superseded, entry.superseded_by, entry.supersedes]
         history = [revision.to_dict() for revision in entry.history]
         rows: list[list[Any] | None] = [
             [_storable(entry.origin.repository), to_json(entry.origin)] if entry.origin else None,
             details if any(details) else None,
-            [to_json(history), "\n".join(revision.content for revision in entry.history)] if history else None,
+            [to_json(history), "\n".join(revision.content for revision in entry.history)]
+            if history
+            else None,
             [to_json(entry.conclusion.to_dict())] if entry.conclusion else None,
         ]
         for table, row in zip(SIDE_TABLES, rows, strict=True):
@@ -159,7 +177,9 @@ class Transaction:
         return older, int(decisions)
 
     def delete_older(self, cutoff: str, *, policy_decisions: bool) -> int:
-        return self._delete("created_at < ? AND (? OR type != 'policy_decision')", [cutoff, policy_decisions])
+        return self._delete(
+            "created_at < ? AND (? OR type != 'policy_decision')", [cutoff, policy_decisions]
+        )
 
     def delete_session(self, session: str) -> int:
         return self._delete("session = ?", [session])
@@ -170,7 +190,9 @@ class Transaction:
             self._execute(f"DELETE FROM {table} WHERE entry NOT IN (SELECT id FROM entries)")
         return count
 
-    def _select(self, where: str, values: Sequence[object], offset: int = 0, limit: int | None = None) -> list[Entry]:
+    def _select(
+        self, where: str, values: Sequence[object], offset: int = 0, limit: int | None = None
+    ) -> list[Entry]:
         # The page is chosen first, so that only its rows are joined.
         chosen = f"SELECT id FROM entries WHERE {where} ORDER BY created_at, id LIMIT ? OFFSET ?"
         query = f"SELECT {_SELECTED} FROM {_JOINED} WHERE e.id IN ({chosen}) ORDER BY e.created_at, e.id"
@@ -187,7 +209,9 @@ class Transaction:
             LEFT JOIN receipts_details d ON d.entry = id
             WHERE type = 'fact' AND superseded IS NOT 1 AND session IN (SELECT value FROM json_each(?))
         """
-        for cause, conclusion in self._execute(query, [to_json(list(sessions))]) if sessions else ():
+        for cause, conclusion in (
+            self._execute(query, [to_json(list(sessions))]) if sessions else ()
+        ):
             for fact in json.loads(conclusion)["because"]:
                 supports[fact].append(cause)
         return supports
@@ -199,13 +223,18 @@ def _storable(path: str) -> str:
 
 def _contains(word: str) -> tuple[str, list[str]]:
     """A test that the column `{0}` holds the word in any letter case, and its values."""
-    cases = [{c for c in (letter, letter.lower(), letter.upper()) if len(c) == 1} for letter in word]
+    cases = [
+        {c for c in (letter, letter.lower(), letter.upper()) if len(c) == 1} for letter in word
+    ]
     if all(letter.isascii() or len(forms) == 1 for letter, forms in zip(word, cases, strict=True)):
         escaped = "".join("\\" + letter if letter in "\\%_" else letter for letter in word)
         return "{0} LIKE ? ESCAPE '\\'", [f"%{escaped}%"]
     # LIKE folds ASCII alone. GLOB can spell out both cases but is slow, so one letter is sought first.
     telling = next(forms for forms in cases if len(forms) > 1 and not "".join(forms).isascii())
-    glob = "".join(f"[{''.join(forms)}]" if len(forms) > 1 or forms & set("*?[") else min(forms) for forms in cases)
+    glob = "".join(
+        f"[{''.join(forms)}]" if len(forms) > 1 or forms & set("*?[") else min(forms)
+        for forms in cases
+    )
     quick = " OR ".join("{0} GLOB ?" for _ in telling)
     return f"(({quick}) AND {{0}} GLOB ?)", [*(f"*{form}*" for form in telling), f"*{glob}*"]
 
@@ -216,7 +245,9 @@ def _entry(row: Sequence[Any], supports: tuple[int, ...]) -> Entry:
     fields = dict(zip(COLUMNS, row, strict=False))
     fields["content"] = redact(fields["content"])
     fields["source"] = fields["source"] and redact(fields["source"])
-    origin, citations, superseded, superseded_by, supersedes, revisions, conclusion = row[len(COLUMNS) :]
+    origin, citations, superseded, superseded_by, supersedes, revisions, conclusion = row[
+        len(COLUMNS) :
+    ]
     concluded = conclusion and json.loads(conclusion)
     return Entry(
         **fields,
@@ -226,7 +257,8 @@ def _entry(row: Sequence[Any], supports: tuple[int, ...]) -> Entry:
         superseded=bool(superseded),
         superseded_by=superseded_by,
         supersedes=supersedes,
-        conclusion=concluded and Conclusion(concluded["at"], tuple(concluded["because"]), concluded["through"]),
+        conclusion=concluded
+        and Conclusion(concluded["at"], tuple(concluded["because"]), concluded["through"]),
         supports=supports,
     )
 

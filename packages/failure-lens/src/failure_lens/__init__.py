@@ -2,7 +2,15 @@
 
 from failure_lens.context.models import Context, Coverage, Fragment
 from failure_lens.diagnostics.models import Analysis, Counts, Diagnostic, Place
-from failure_lens.models import ChangedFiles, CheckStatus, Comparison, Evidence, Inspection, Result, Run
+from failure_lens.models import (
+    ChangedFiles,
+    CheckStatus,
+    Comparison,
+    Evidence,
+    Inspection,
+    Result,
+    Run,
+)
 from failure_lens.service import FailureLens
 from receipt_core import ReceiptError
 

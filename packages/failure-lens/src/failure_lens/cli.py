@@ -22,13 +22,17 @@ from receipt_core.errors import ReceiptError
 
 app = cli.make_app("Compact failure reports, tied to the code they checked.")
 
-AllOption = Annotated[bool, typer.Option("--all", help="Show every cause in full, past the 6,000-byte limit.")]
+AllOption = Annotated[
+    bool, typer.Option("--all", help="Show every cause in full, past the 6,000-byte limit.")
+]
 
 
 @app.callback()
 def _options(
     context: typer.Context,
-    project: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of the project.")] = None,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of the project.")
+    ] = None,
     version: cli.VersionOption = False,
 ) -> None:
     context.obj = project or context.obj or Path()
@@ -52,19 +56,25 @@ def inspect(context: typer.Context, form: FormatOption = None) -> None:
 @app.command()
 def run(
     context: typer.Context,
-    checks: Annotated[list[str] | None, typer.Argument(metavar="[CHECK]...", help="Default: all.")] = None,
+    checks: Annotated[
+        list[str] | None, typer.Argument(metavar="[CHECK]...", help="Default: all.")
+    ] = None,
     execute: Annotated[
         bool, typer.Option("--execute", help="Agree to run the policy's commands, unsandboxed.")
     ] = False,
-    stale: Annotated[bool, typer.Option("--stale", help="Skip checks that passed and are fresh.")] = False,
+    stale: Annotated[
+        bool, typer.Option("--stale", help="Skip checks that passed and are fresh.")
+    ] = False,
     everything: AllOption = False,
     form: FormatOption = None,
 ) -> None:
     """Run checks and report their failures. Exit 1 unless all pass."""
-    from failure_lens.runner import stop_on_signals
+    from failure_lens.execution.runner import stop_on_signals
 
     if not execute:
-        raise ReceiptError("Checks run unsandboxed, with your rights. Review the policy, then add --execute.")
+        raise ReceiptError(
+            "Checks run unsandboxed, with your rights. Review the policy, then add --execute."
+        )
     with stop_on_signals() as stop:
         done = FailureLens(context.obj).run(checks or (), stale=stale, stop=stop, on_check=announce)
     _report_run(form, done, everything)
@@ -79,7 +89,9 @@ def announce(run_id: str, check: str) -> None:
 @app.command()
 def status(
     context: typer.Context,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless all are passed and fresh.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 1 unless all are passed and fresh.")
+    ] = False,
     form: FormatOption = None,
 ) -> None:
     """Show each check's latest result, and whether it is about the code as it is now."""
@@ -94,7 +106,9 @@ def status(
 def summary(
     context: typer.Context,
     run_id: Annotated[str | None, typer.Option(help="Default: the latest run.")] = None,
-    compare_to: Annotated[str | None, typer.Option(metavar="RUN_ID", help="Say which causes are new.")] = None,
+    compare_to: Annotated[
+        str | None, typer.Option(metavar="RUN_ID", help="Say which causes are new.")
+    ] = None,
     check: Annotated[str | None, typer.Option(help="Show this check alone.")] = None,
     everything: AllOption = False,
     form: FormatOption = None,
@@ -125,8 +139,12 @@ def evidence(
 def parse(
     context: typer.Context,
     log: Annotated[str, typer.Argument(help="A file, or - for standard input.")],
-    exit_code: Annotated[int, typer.Option(help="How the logged command ended. It alone decides pass or fail.")],
-    root: Annotated[Path | None, typer.Option(metavar="DIR", help="The project's path, as the log has it.")] = None,
+    exit_code: Annotated[
+        int, typer.Option(help="How the logged command ended. It alone decides pass or fail.")
+    ],
+    root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The project's path, as the log has it.")
+    ] = None,
     everything: AllOption = False,
     form: FormatOption = None,
 ) -> None:
@@ -135,7 +153,12 @@ def parse(
     with nullcontext(sys.stdin.buffer) if log == "-" else open(log, "rb") as stream:
         analysis = FailureLens(context.obj).parse(stream, exit_code, root)
     form = cli.choose(form, piped="json")
-    part = fit(analysis, None if everything else run_view.MAX_BYTES - 100, ascii_only=True, as_text=form == "text")
+    part = fit(
+        analysis,
+        None if everything else run_view.MAX_BYTES - 100,
+        ascii_only=True,
+        as_text=form == "text",
+    )
     more = "Add --all for the rest." if run_view.is_cut(part) else ""
     text = "\n".join(filter(None, [render(part), more])) or "No failures."
     _report(form, part | ({"more": more} if more else {}), text)
@@ -144,14 +167,22 @@ def parse(
 @app.command("context")
 def build_context(
     context: typer.Context,
-    task: Annotated[str | None, typer.Argument(help="What is to be done, or a pasted issue.")] = None,
-    budget_bytes: Annotated[int, typer.Option(help="For the whole answer as JSON: 2000 to 60000.")] = DEFAULT_BUDGET,
-    run_id: Annotated[str | None, typer.Option("--run", help="Start from this run's failures; or `latest`.")] = None,
+    task: Annotated[
+        str | None, typer.Argument(help="What is to be done, or a pasted issue.")
+    ] = None,
+    budget_bytes: Annotated[
+        int, typer.Option(help="For the whole answer as JSON: 2000 to 60000.")
+    ] = DEFAULT_BUDGET,
+    run_id: Annotated[
+        str | None, typer.Option("--run", help="Start from this run's failures; or `latest`.")
+    ] = None,
     form: FormatOption = None,
 ) -> None:
     """Find the code that a task or a failed run is about. It needs no policy."""
     with console.progress_bar("Indexing") as progress:
-        found = FailureLens(context.obj).context(task, budget_bytes=budget_bytes, run_id=run_id, progress=progress)
+        found = FailureLens(context.obj).context(
+            task, budget_bytes=budget_bytes, run_id=run_id, progress=progress
+        )
     _report(form, found.to_dict(), found.render())
 
 
@@ -182,5 +213,7 @@ def _report_run(form: cli.Format | None, shown: Run, everything: bool) -> None:
         _report("text", {}, run_view.as_text(shown, limit))
 
 
-def main(argv: Sequence[str] | None = None, name: str = "failure-lens", project: Path | None = None) -> NoReturn:
+def main(
+    argv: Sequence[str] | None = None, name: str = "failure-lens", project: Path | None = None
+) -> NoReturn:
     cli.run(app, name, argv, project)

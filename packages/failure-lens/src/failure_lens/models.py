@@ -9,7 +9,16 @@ from receipt_core.budget import Json
 from receipt_core.freshness import Freshness
 from receipt_core.tree import Change
 
-Status = Literal["passed", "failed", "timeout", "launch_error", "capture_error", "interrupted", "running", "not_run"]
+Status = Literal[
+    "passed",
+    "failed",
+    "timeout",
+    "launch_error",
+    "capture_error",
+    "interrupted",
+    "running",
+    "not_run",
+]
 State = Literal["running", "completed", "interrupted"]
 
 SCHEMA_VERSION = "1.0"
@@ -32,7 +41,10 @@ class CheckStatus:
         return self.status == "passed" and self.freshness == "fresh"
 
     def to_dict(self) -> Json:
-        return vars(self) | {"reasons": list(self.reasons), "tests": self.tests and vars(self.tests)}
+        return vars(self) | {
+            "reasons": list(self.reasons),
+            "tests": self.tests and vars(self.tests),
+        }
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,12 @@ class ChangedFiles:
 
     @classmethod
     def of(cls, changes: Sequence[Change]) -> "ChangedFiles":
-        return cls(*(tuple(c.path for c in changes if c.kind == kind) for kind in ("added", "removed", "modified")))
+        return cls(
+            *(
+                tuple(c.path for c in changes if c.kind == kind)
+                for kind in ("added", "removed", "modified")
+            )
+        )
 
     def to_dict(self, most: int = 50) -> Json:
         counts = {kind: len(paths) for kind, paths in vars(self).items()}
@@ -102,7 +119,9 @@ class Run:
 
     @property
     def passed(self) -> bool:
-        return self.state == "completed" and all(result.status == "passed" for result in self.results)
+        return self.state == "completed" and all(
+            result.status == "passed" for result in self.results
+        )
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class _Job:
 
     def _work(self, lens: FailureLens, checks: list[str], stale: bool) -> None:
         try:
-            self.outcome.set_result(lens.run(checks, stale=stale, stop=self.stop.is_set, on_check=self._note))
+            self.outcome.set_result(
+                lens.run(checks, stale=stale, stop=self.stop.is_set, on_check=self._note)
+            )
         except Exception as error:
             self.outcome.set_exception(error)
 
@@ -59,17 +61,26 @@ def register(app: App, service: FailureLens, *, allow_execution: bool = False) -
 
     def inspect_change(project: Project = None) -> Json:
         """The checks, each with its latest status and whether that is still fresh, and the files changed since."""
-        return state_view.inspection_json(home.in_worktree(project).inspect(), allow_execution, app.max_bytes)
+        return state_view.inspection_json(
+            home.in_worktree(project).inspect(), allow_execution, app.max_bytes
+        )
 
-    def run_checks(checks: list[str] | None = None, stale: bool = False, project: Project = None) -> Json:
+    def run_checks(
+        checks: list[str] | None = None, stale: bool = False, project: Project = None
+    ) -> Json:
         """Run configured checks (default: all; stale: only those not passed and fresh) and report failures by cause.
         If state is 'running', poll get_run_summary."""
         if not allow_execution:
             advice = command("failure-lens", "run", "--execute")
-            raise ReceiptError(f"This server was started without --allow-execution. In a shell, run: {advice}")
+            raise ReceiptError(
+                f"This server was started without --allow-execution. In a shell, run: {advice}"
+            )
         lens = home.in_worktree(project)
         job = _Job(lens, checks or [], stale)
-        jobs[lens.root] = [*(other for other in jobs.get(lens.root, []) if not other.outcome.done()), job]
+        jobs[lens.root] = [
+            *(other for other in jobs.get(lens.root, []) if not other.outcome.done()),
+            job,
+        ]
         job.wait()
         if mcp.cancelled():
             job.stop.set()
@@ -95,10 +106,17 @@ def register(app: App, service: FailureLens, *, allow_execution: bool = False) -
         stored = lens.summary(run_id, compare_to)
         if not stored:
             return {"found": False}
-        return run_view.as_json(run_view.only(stored, check), app.max_bytes if check else limit, offset)
+        return run_view.as_json(
+            run_view.only(stored, check), app.max_bytes if check else limit, offset
+        )
 
     def read_evidence(
-        run_id: str, check: str, start_line: int = 1, max_lines: int = 40, offset: Offset = 0, project: Project = None
+        run_id: str,
+        check: str,
+        start_line: int = 1,
+        max_lines: int = 40,
+        offset: Offset = 0,
+        project: Project = None,
     ) -> Json:
         """Up to 100 lines of a check's redacted log. A diagnostic's line says where to start."""
         lines = home.in_worktree(project).evidence(run_id, check, start_line, max_lines)
@@ -113,7 +131,9 @@ def register(app: App, service: FailureLens, *, allow_execution: bool = False) -
         """The source code that a task (any text) or a failed run (run_id, or 'latest') is about, best first."""
         budget = min(app.max_bytes, MAX_BUDGET) if budget_bytes is None else budget_bytes
         deadline = time.monotonic() + mcp.CALL_SECONDS
-        found = home.in_worktree(project).context(task, budget_bytes=budget, run_id=run_id, deadline=deadline)
+        found = home.in_worktree(project).context(
+            task, budget_bytes=budget, run_id=run_id, deadline=deadline
+        )
         return Reply(found.to_dict(), max_bytes=budget)
 
     def stop_jobs() -> None:

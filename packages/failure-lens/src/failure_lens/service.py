@@ -7,14 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from failure_lens import context, environment
-from failure_lens.checkout import Checkout, existing_run, find_record, find_run
+from failure_lens import context
 from failure_lens.context import Context
 from failure_lens.diagnostics.models import Analysis, Diagnostic
-from failure_lens.freshness import Judge
-from failure_lens.models import ChangedFiles, CheckStatus, Comparison, Evidence, Inspection, Result, Run
-from failure_lens.policy import POLICY_NAMES, Policy, read_policy
-from failure_lens.records import Record, RunRecord
+from failure_lens.models import (
+    ChangedFiles,
+    CheckStatus,
+    Comparison,
+    Evidence,
+    Inspection,
+    Result,
+    Run,
+)
+from failure_lens.policy.parsing import POLICY_NAMES, Policy, read_policy
+from failure_lens.runs import environment
+from failure_lens.runs.checkout import Checkout, existing_run, find_record, find_run
+from failure_lens.runs.freshness import FreshnessChecker
+from failure_lens.runs.records import CheckRecord, RunRecord
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
 from receipt_core.freshness import worst
@@ -40,7 +49,9 @@ class FailureLens:
         try:
             lens._pinned = self._checkout.policy()
         except ReceiptError as error:
-            lens._pinned = ReceiptError(f"{error} Then restart the server: it executes only the policy it began with.")
+            lens._pinned = ReceiptError(
+                f"{error} Then restart the server: it executes only the policy it began with."
+            )
         return lens
 
     def in_worktree(self, folder: str | None) -> "FailureLens":
@@ -51,7 +62,7 @@ class FailureLens:
 
     def init(self) -> Path:
         """Write a policy for the user to review. Nothing is run, and nothing overwritten."""
-        from failure_lens.scaffold import propose
+        from failure_lens.policy.scaffold.proposal import propose
 
         if saved := read_policy(self.root):
             raise ReceiptError(f"{self.root / saved[0]} exists already, and was left as it is.")
@@ -66,13 +77,25 @@ class FailureLens:
         judge = self._judge()
         latest = find_run(judge.runs, None)
         checks = tuple(
-            {"name": check.name, "argv": [*map(redact, check.argv)], "timeout_seconds": check.timeout_seconds}
+            {
+                "name": check.name,
+                "argv": [*map(redact, check.argv)],
+                "timeout_seconds": check.timeout_seconds,
+            }
             for check in judge.policy.checks.values()
         )
         changed = ChangedFiles.of(judge.changes_since(latest.tree)) if latest else None
         omissions = tuple(map(str, judge.tree.problems))
         statuses = tuple(judge.statuses())
-        return Inspection(str(self.root), checks, statuses, judge.tree.digest, omissions, latest and latest.id, changed)
+        return Inspection(
+            str(self.root),
+            checks,
+            statuses,
+            judge.tree.digest,
+            omissions,
+            latest and latest.id,
+            changed,
+        )
 
     def status(self) -> list[CheckStatus]:
         """Each check by its own latest run."""
@@ -90,7 +113,7 @@ class FailureLens:
 
         `stop` is polled, and ends the run when it turns true. `on_check` hears of each check as it starts.
         """
-        from failure_lens.execution import execute
+        from failure_lens.execution.execute import execute
 
         if isinstance(self._pinned, ReceiptError):
             raise self._pinned
@@ -102,24 +125,49 @@ class FailureLens:
         good = {status.check for status in self.status() if status.ok} if stale else set()
         skipped = tuple(name for name in names if name in good)
         if len(skipped) == len(names):
-            return Run(str(self.root), None, "completed", "", "fresh", (), ChangedFiles.of([]), skipped=skipped)
-        run_id = execute(self._checkout, policy, [check for check in wanted if check.name not in good], stop, on_check)
+            return Run(
+                str(self.root),
+                None,
+                "completed",
+                "",
+                "fresh",
+                (),
+                ChangedFiles.of([]),
+                skipped=skipped,
+            )
+        run_id = execute(
+            self._checkout,
+            policy,
+            [check for check in wanted if check.name not in good],
+            stop,
+            on_check,
+        )
         judge = self._judge()
-        return replace(self._run(judge, existing_run(judge.runs, run_id)), skipped=skipped, executed=True)
+        return replace(
+            self._run(judge, existing_run(judge.runs, run_id)), skipped=skipped, executed=True
+        )
 
     def summary(self, run_id: str | None = None, compare_to: str | None = None) -> Run | None:
         """A stored run, by default the latest, and how it stands now. None if there is no such run."""
         judge = self._judge()
-        earlier = self._run(judge, existing_run(judge.runs, compare_to)) if compare_to is not None else None
+        earlier = (
+            self._run(judge, existing_run(judge.runs, compare_to))
+            if compare_to is not None
+            else None
+        )
         if not (stored := find_run(judge.runs, run_id)):
             return None
         run = self._run(judge, stored)
         return replace(run, comparison=_compare(earlier, run)) if earlier else run
 
-    def evidence(self, run_id: str, check: str, start_line: int = 1, max_lines: int = 40) -> Evidence:
+    def evidence(
+        self, run_id: str, check: str, start_line: int = 1, max_lines: int = 40
+    ) -> Evidence:
         """Lines of a check's stored log."""
         if start_line < 1 or not 1 <= max_lines <= MAX_EVIDENCE_LINES:
-            raise ReceiptError(f"The start line counts from 1, and there can be 1 to {MAX_EVIDENCE_LINES} lines.")
+            raise ReceiptError(
+                f"The start line counts from 1, and there can be 1 to {MAX_EVIDENCE_LINES} lines."
+            )
         self._checkout.policy()
         record = find_record(*self._checkout.stored(), run_id, check)
         log = self._checkout.store.log(record)
@@ -127,15 +175,25 @@ class FailureLens:
         end = min(first + max_lines, len(log.lines))
         lines, expected = [], start_line
         for number, line in zip(log.numbers[first:end], log.lines[first:end], strict=True):
-            lines += [f"[lines {expected}-{number - 1} were not kept]"] * (number > expected) + [line]
+            lines += [f"[lines {expected}-{number - 1} were not kept]"] * (number > expected) + [
+                line
+            ]
             expected = number + 1
         following = log.numbers[end] if end < len(log.lines) else None
-        return Evidence(record.run_id, check, start_line, "\n".join(lines), following, log.truncated, len(log.lines))
+        return Evidence(
+            record.run_id,
+            check,
+            start_line,
+            "\n".join(lines),
+            following,
+            log.truncated,
+            len(log.lines),
+        )
 
     def parse(self, log: BinaryIO, exit_code: int, root: Path | None = None) -> Analysis:
         """Explain any log, storing nothing. `root` is the project's path in a log from another machine."""
-        from failure_lens.capture import read_log
         from failure_lens.diagnostics.analyze import analyze
+        from failure_lens.logs.capture import read_log
 
         return analyze(read_log(log, root or self.root), exit_code, root=root or self.root)
 
@@ -154,14 +212,22 @@ class FailureLens:
             runs, records = self._checkout.stored()
             run = existing_run(runs, run_id)
             for record in reversed(records):
-                diagnostics += _causes(self._checkout.store.analysis(record)) if record.run_id == run.id else ()
+                diagnostics += (
+                    _causes(self._checkout.store.analysis(record))
+                    if record.run_id == run.id
+                    else ()
+                )
         return context.build(self._checkout, task, budget_bytes, diagnostics, progress, deadline)
 
-    def _judge(self) -> Judge:
-        return Judge(self._checkout, self._checkout.policy())
+    def _judge(self) -> FreshnessChecker:
+        return FreshnessChecker(self._checkout, self._checkout.policy())
 
-    def _run(self, judge: Judge, run: RunRecord) -> Run:
-        results = tuple(self._result(judge, record) for record in reversed(judge.records) if record.run_id == run.id)
+    def _run(self, judge: FreshnessChecker, run: RunRecord) -> Run:
+        results = tuple(
+            self._result(judge, record)
+            for record in reversed(judge.records)
+            if record.run_id == run.id
+        )
         values = {result.freshness for result in results}
         is_unknown = run.state != "completed" or "unknown" in values
         return Run(
@@ -175,7 +241,7 @@ class FailureLens:
             not_started=tuple(run.checks[len(results) :]),
         )
 
-    def _result(self, judge: Judge, record: Record) -> Result:
+    def _result(self, judge: FreshnessChecker, record: CheckRecord) -> Result:
         store = self._checkout.store
         return Result(
             record.check,
@@ -194,7 +260,10 @@ class FailureLens:
 
 def _causes(analysis: Analysis) -> list[Diagnostic]:
     """With the raw excerpt as one more, since it may name a file or a function too."""
-    return [*analysis.diagnostics, *([Diagnostic(None, analysis.tail, "", None, 1, ())] if analysis.tail else [])]
+    return [
+        *analysis.diagnostics,
+        *([Diagnostic(None, analysis.tail, "", None, 1, ())] if analysis.tail else []),
+    ]
 
 
 def _compare(earlier: Run, later: Run) -> tuple[Comparison, ...]:
@@ -211,4 +280,6 @@ def _compare(earlier: Run, later: Run) -> tuple[Comparison, ...]:
         )
 
     before = {result.check: result for result in earlier.results}
-    return tuple(compare(before[result.check], result) for result in later.results if result.check in before)
+    return tuple(
+        compare(before[result.check], result) for result in later.results if result.check in before
+    )

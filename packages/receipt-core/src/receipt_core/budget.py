@@ -31,10 +31,13 @@ def clip(text: str, max_bytes: int, mark: str = "…") -> str:
     room = max_bytes - len(encode(mark))
     if room < 0:
         return ""
-    return text[: largest(min(len(text), room), lambda n: len(encode(text[:n])) <= room)] + mark
+    return (
+        text[: largest_fitting(min(len(text), room), lambda n: len(encode(text[:n])) <= room)]
+        + mark
+    )
 
 
-def largest(limit: int, fits: Callable[[int], bool]) -> int:
+def largest_fitting(limit: int, fits: Callable[[int], bool]) -> int:
     """The largest n up to `limit` that fits, or 0. The search grows from 1, so a huge limit costs nothing."""
     low, high = 0, 1
     while high <= limit and fits(high):
@@ -46,7 +49,9 @@ def largest(limit: int, fits: Callable[[int], bool]) -> int:
     return low
 
 
-def page(items: Sequence[T], offset: int, max_bytes: int, wrap: Callable[[Sequence[T]], Json]) -> Json:
+def page(
+    items: Sequence[T], offset: int, max_bytes: int, wrap: Callable[[Sequence[T]], Json]
+) -> Json:
     """`wrap` as many items from `offset` as fit, adding `next_offset` when some remain.
 
     A page always holds one item, so that paging ends. Callers shorten any item that could be too large alone.
@@ -56,4 +61,11 @@ def page(items: Sequence[T], offset: int, max_bytes: int, wrap: Callable[[Sequen
         end = offset + count
         return wrap(items[offset:end]) | ({"next_offset": end} if end < len(items) else {})
 
-    return build(max(1, largest(len(items) - offset, lambda count: json_size(build(count)) <= max_bytes)))
+    return build(
+        max(
+            1,
+            largest_fitting(
+                len(items) - offset, lambda count: json_size(build(count)) <= max_bytes
+            ),
+        )
+    )

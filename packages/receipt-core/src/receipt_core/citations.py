@@ -28,11 +28,15 @@ class Citation(NamedTuple):
                 f"{ref!r} is not a citation. Write file:PATH[#10-20], run:RUN_ID/CHECK or read:PATH[#10-20]."
             )
         if lines and not 1 <= lines[0] <= lines[1]:
-            raise ReceiptError(f"{ref!r}: a range counts from 1, and its start cannot be after its end.")
+            raise ReceiptError(
+                f"{ref!r}: a range counts from 1, and its start cannot be after its end."
+            )
         return cls(scheme, target, lines)
 
     def __str__(self) -> str:
-        return f"{self.scheme}:{self.target}" + (f"#{ranges.show([self.lines])}" if self.lines else "")
+        return f"{self.scheme}:{self.target}" + (
+            f"#{ranges.show([self.lines])}" if self.lines else ""
+        )
 
 
 class Pin(NamedTuple):

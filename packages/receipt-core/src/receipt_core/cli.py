@@ -13,11 +13,16 @@ from receipt_core.errors import ReceiptError, describe
 from receipt_core.text import printable
 
 Format = Literal["json", "text"]
-FormatOption = Annotated[Format | None, typer.Option("--format", help="Print JSON or readable text.")]
-AllowExecutionOption = Annotated[
-    bool, typer.Option("--allow-execution", help="Let the agent run the policy's checks, unsandboxed.")
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="Print JSON or readable text.")
 ]
-MaxBytesOption = Annotated[int, typer.Option(min=2000, max=500_000, help="The largest result, in bytes.")]
+AllowExecutionOption = Annotated[
+    bool,
+    typer.Option("--allow-execution", help="Let the agent run the policy's checks, unsandboxed."),
+]
+MaxBytesOption = Annotated[
+    int, typer.Option(min=2000, max=500_000, help="The largest result, in bytes.")
+]
 
 
 def make_app(summary: str) -> typer.Typer:
@@ -37,7 +42,10 @@ def _print_version(wanted: bool) -> None:
 
 
 VersionOption = Annotated[
-    bool, typer.Option("--version", "-V", callback=_print_version, is_eager=True, help="Print the version.")
+    bool,
+    typer.Option(
+        "--version", "-V", callback=_print_version, is_eager=True, help="Print the version."
+    ),
 ]
 
 
@@ -53,12 +61,16 @@ def choose(asked: Format | None, *, piped: Format = "text") -> Format:
     return asked or ("text" if sys.stdout and sys.stdout.isatty() else piped)
 
 
-def report(form: Format, data: object, text: Callable[[], str], *, ascii_only: bool = False) -> None:
+def report(
+    form: Format, data: object, text: Callable[[], str], *, ascii_only: bool = False
+) -> None:
     """Print a result as one line of JSON, or as text that cannot steer the terminal."""
     console.write(to_json(data, ascii_only=ascii_only) if form == "json" else printable(text()))
 
 
-def run(app: typer.Typer, name: str, argv: Sequence[str] | None = None, obj: object = None) -> NoReturn:
+def run(
+    app: typer.Typer, name: str, argv: Sequence[str] | None = None, obj: object = None
+) -> NoReturn:
     """Run a command line and exit. This is the one place where errors become exit 2."""
     gc.freeze()  # what the imports built stays to the end, so no collection need look at it
     gc.set_threshold(20_000)

@@ -7,9 +7,11 @@ _spellings: dict[str, str] = {}
 
 
 def command(program: str, *arguments: object) -> str:
-    return " ".join([_spellings.get(program, program), *(shlex.quote(str(argument)) for argument in arguments)])
+    return " ".join(
+        [_spellings.get(program, program), *(shlex.quote(str(argument)) for argument in arguments)]
+    )
 
 
-def respell(spellings: Mapping[str, str]) -> None:
+def set_command_aliases(spellings: Mapping[str, str]) -> None:
     """For a program that offers others as its subcommands, and may be the only one on PATH."""
     _spellings.update(spellings)

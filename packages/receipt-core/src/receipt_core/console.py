@@ -35,7 +35,9 @@ def is_discarded(descriptor: int = 1) -> bool:
 
         # NUL is the character device that is no console.
         handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), ctypes.c_ulong()
-        return os.isatty(descriptor) and not ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode))
+        return os.isatty(descriptor) and not ctypes.windll.kernel32.GetConsoleMode(
+            handle, ctypes.byref(mode)
+        )
     else:  # noqa: RET505 (mypy needs the branch)
         return os.path.samestat(os.fstat(descriptor), os.stat(os.devnull))
 
@@ -51,7 +53,12 @@ def progress_bar(label: str) -> Iterator[Progress]:
         if time.monotonic() >= due:
             due, drawn = time.monotonic() + 0.1, True
             bar = "#" * (24 * done // max(total, 1))
-            print(f"\r{label} [{bar:-<24}] {done:,}/{total:,}\x1b[K", end="", file=sys.stderr, flush=True)
+            print(
+                f"\r{label} [{bar:-<24}] {done:,}/{total:,}\x1b[K",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
 
     try:
         yield draw

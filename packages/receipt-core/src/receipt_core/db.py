@@ -84,7 +84,9 @@ class Database:
             return
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            for step in self._pending(connection):  # asked again: another process may have been quicker
+            for step in self._pending(
+                connection
+            ):  # asked again: another process may have been quicker
                 for statement in step:
                     connection.execute(statement)
             self.set_version(connection, len(self._migrations))
@@ -106,7 +108,9 @@ class Database:
                 state_folder(self.path.parent)
                 self.path.touch(mode=0o600)
         except OSError as error:
-            raise ReceiptError(f"The database {self.path} cannot be created: {describe(error)}.") from error
+            raise ReceiptError(
+                f"The database {self.path} cannot be created: {describe(error)}."
+            ) from error
         connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
         connection.row_factory = sqlite3.Row
         return closing(connection)

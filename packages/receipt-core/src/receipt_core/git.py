@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from receipt_core.errors import ReceiptError
 
-_SETTINGS = ("GIT_CONFIG_", "GIT_EXEC_PATH")  # the user's own, such as `safe.directory` in a CI container
+_SETTINGS = (
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+)  # the user's own, such as `safe.directory` in a CI container
 
 
 class GitError(ReceiptError):
@@ -25,7 +28,11 @@ class Repository(NamedTuple):
 
 def environment() -> dict[str, str]:
     """Inside a git hook, inherited `GIT_*` variables would point git at another repository or index."""
-    kept = {key: value for key, value in os.environ.items() if not key.startswith("GIT_") or key.startswith(_SETTINGS)}
+    kept = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith("GIT_") or key.startswith(_SETTINGS)
+    }
     return kept | {"GIT_OPTIONAL_LOCKS": "0"}
 
 
@@ -34,7 +41,9 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     import subprocess  # slow to load, and many callers only want `find_repository`
 
     try:
-        done = subprocess.run(["git", "-C", folder, *arguments], input=stdin, capture_output=True, env=environment())
+        done = subprocess.run(
+            ["git", "-C", folder, *arguments], input=stdin, capture_output=True, env=environment()
+        )
     except FileNotFoundError:
         raise GitError("git is not installed.") from None
     if done.returncode:
@@ -51,7 +60,9 @@ def find_repository(folder: Path) -> Repository | None:
             private = top / _pointer(private).removeprefix("gitdir: ")
         if (private / "HEAD").is_file():
             link = private / "commondir"
-            return Repository(top, (private / _pointer(link) if link.is_file() else private).resolve())
+            return Repository(
+                top, (private / _pointer(link) if link.is_file() else private).resolve()
+            )
     return None
 
 
@@ -81,4 +92,6 @@ def in_worktree(home: Path, project: str | None) -> Path:
         return theirs.top / home.relative_to(ours.top)
     if asked == home or (not ours and asked.is_relative_to(home)):
         return home
-    raise ReceiptError(f"project: {project} is not a worktree of the repository that this server started in, {home}.")
+    raise ReceiptError(
+        f"project: {project} is not a worktree of the repository that this server started in, {home}."
+    )

@@ -20,14 +20,16 @@ from pydantic import Field
 from receipt_core.budget import MAX_RESULT_BYTES, Json, clip, encode, to_json
 from receipt_core.errors import ReceiptError, describe
 from receipt_core.tool import Reply, Tool
-from receipt_core.wire import Delivery, Wire
+from receipt_core.wire import Delivery, TrackedStdout
 
 __all__ = ["CALL_SECONDS", "App", "Delivery", "Offset", "Project", "Reply", "cancelled"]
 
 Offset = Annotated[int, Field(ge=0)]
 Project = Annotated[str | None, Field(description="Your git worktree, if not the server's")]
 
-CALL_SECONDS = 35.0  # how long a tool may wait on its work and still answer within the promised 45 s
+CALL_SECONDS = (
+    35.0  # how long a tool may wait on its work and still answer within the promised 45 s
+)
 
 
 def cancelled() -> bool:
@@ -49,10 +51,14 @@ class App:
         self.tools: dict[str, Tool] = {}
         self._closers: list[Callable[[], None]] = []
 
-    def add(self, function: Callable[..., Json | Reply], *, writes: bool = False, executes: bool = False) -> None:
+    def add(
+        self, function: Callable[..., Json | Reply], *, writes: bool = False, executes: bool = False
+    ) -> None:
         """Offer a tool. It `writes` if it adds to a store, and `executes` if it runs the user's commands."""
         hints = {"read_only_hint": not (writes or executes), "open_world_hint": executes}
-        tool = Tool(function, hints | ({"destructive_hint": executes} if writes or executes else {}))
+        tool = Tool(
+            function, hints | ({"destructive_hint": executes} if writes or executes else {})
+        )
         if tool.name in self.tools:
             raise ValueError(f"two tools are named {tool.name}")
         self.tools[tool.name] = tool
@@ -74,7 +80,7 @@ class App:
 
     def serve(self) -> NoReturn:
         """Serve until stdin closes or a signal arrives."""
-        wire = Wire()
+        wire = TrackedStdout()
 
         def close(code: int) -> NoReturn:
             try:
@@ -96,11 +102,13 @@ class App:
             logging.exception("%s crashed", self.name)
         close(code)
 
-    async def _run(self, wire: Wire) -> None:
+    async def _run(self, wire: TrackedStdout) -> None:
         async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
             return types.ListToolsResult(tools=self.listing())
 
-        async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        async def call_tool(
+            context: Any, params: types.CallToolRequestParams
+        ) -> types.CallToolResult:
             return await anyio.to_thread.run_sync(self._call, wire, context.request_id, params)
 
         async def watch_cancellations(context: Any, call_next: Any) -> Any:
@@ -122,11 +130,15 @@ class App:
         async with stdio_server(stdout=anyio.wrap_file(cast(Any, wire))) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    def _call(self, wire: Wire, request_id: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    def _call(
+        self, wire: TrackedStdout, request_id: object, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         wire.settle()
         try:
             if params.name not in self.tools:
-                raise ReceiptError(f"There is no tool {params.name}. There are: {', '.join(self.tools)}.")
+                raise ReceiptError(
+                    f"There is no tool {params.name}. There are: {', '.join(self.tools)}."
+                )
             reply = self.tools[params.name].call(params.arguments or {})
             if reply.delivery:
                 wire.expect(request_id, reply.delivery)
@@ -142,12 +154,16 @@ class App:
             message = f"{params.name} crashed with {type(error).__name__}. The server's stderr has the details."
         wire.cancel(request_id)
         text = encode(clip(message, self.max_bytes)).decode()
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=True)
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)], is_error=True
+        )
 
     def _content(self, reply: Reply) -> list[types.ContentBlock]:
         text, cap = to_json(reply.data), reply.max_bytes or self.max_bytes
         if len(text.encode()) > cap:
-            raise ReceiptError(f"The result is over {cap:,} bytes. Ask for less, or raise the server's --max-bytes.")
+            raise ReceiptError(
+                f"The result is over {cap:,} bytes. Ask for less, or raise the server's --max-bytes."
+            )
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
         if reply.png:
             data = base64.b64encode(reply.png).decode()

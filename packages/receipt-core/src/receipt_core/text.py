@@ -30,9 +30,13 @@ def decode_settings(data: bytes, name: str) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ReceiptError(f"{name}, line {line}: the text is not valid Unicode. Save the file as UTF-8.") from None
+        raise ReceiptError(
+            f"{name}, line {line}: the text is not valid Unicode. Save the file as UTF-8."
+        ) from None
     if "\0" in text:
-        raise ReceiptError(f"{name} is binary, or UTF-16 without a byte-order mark. Save the file as UTF-8.")
+        raise ReceiptError(
+            f"{name} is binary, or UTF-16 without a byte-order mark. Save the file as UTF-8."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -51,7 +55,7 @@ def markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", one_line(text))
 
 
-def few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+def join_some(names: Sequence[str], most: int, separator: str = ", ") -> str:
     """The first `most` names, and a count of the rest."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return separator.join(names[:most]) + more

@@ -50,7 +50,9 @@ class Tool:
         try:
             checked = self._arguments.model_validate(arguments)
         except pydantic.ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            faults = "; ".join(
+                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()
+            )
             accepted = ", ".join(self._arguments.model_fields) or "no arguments"
             raise ReceiptError(f"{faults}. {self.name} takes {accepted}.") from None
         result = self._function(**dict(checked))

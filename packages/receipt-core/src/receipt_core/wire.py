@@ -17,7 +17,7 @@ class Delivery(NamedTuple):
     undo: Callable[[], None]  # it was never sent, or the client cancelled; may follow `commit`
 
 
-class Wire:
+class TrackedStdout:
     """Stands in for the transport's stdout, and gets one `write` for each message."""
 
     def __init__(self) -> None:
@@ -69,5 +69,7 @@ class Wire:
 def _guarded(action: Callable[[], object]) -> None:
     try:
         action()
-    except Exception:  # it would end the server, whereas a lost record only means that text is offered again
+    except (
+        Exception
+    ):  # it would end the server, whereas a lost record only means that text is offered again
         logging.exception("could not record what became of a reply")

@@ -2,7 +2,16 @@
 
 from receipt_core import ReceiptError
 from scope_receipt.errors import Changed, NotScanned
-from scope_receipt.models import Batch, FileReport, Inventory, InventoryFile, Part, Passage, Report, View
+from scope_receipt.models import (
+    Batch,
+    FileReport,
+    Inventory,
+    InventoryFile,
+    Part,
+    Passage,
+    Report,
+    View,
+)
 from scope_receipt.service import ScopeReceipt
 
 __all__ = [

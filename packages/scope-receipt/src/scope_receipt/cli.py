@@ -14,21 +14,25 @@ from receipt_core.errors import ReceiptError
 from receipt_core.text import printable
 from scope_receipt import render
 from scope_receipt.service import MAX_READ_BYTES, ScopeReceipt
-from scope_receipt.store import DEFAULT_STATE
+from scope_receipt.storage.store import DEFAULT_STATE
 
 if TYPE_CHECKING:
-    from scope_receipt.offer import Offer
+    from scope_receipt.reading.offer import Offer
 
 app = cli.make_app("A receipt for the document text that was really read.")
 
 PathArgument = Annotated[str, typer.Argument(help="As in the inventory: relative, with /.")]
-ResultBytesOption = Annotated[int, typer.Option(max=10_000_000, help="The largest result, as JSON.")]
+ResultBytesOption = Annotated[
+    int, typer.Option(max=10_000_000, help="The largest result, as JSON.")
+]
 
 
 @app.callback()
 def _options(
     context: typer.Context,
-    state: Annotated[Path | None, typer.Option(metavar="DIR", help=f"Default: {DEFAULT_STATE}.")] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help=f"Default: {DEFAULT_STATE}.")
+    ] = None,
     version: cli.VersionOption = False,
 ) -> None:
     context.obj = ScopeReceipt(state or context.obj or DEFAULT_STATE)
@@ -38,10 +42,16 @@ def _options(
 def scan(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(help="A folder, one file or a ZIP.")],
-    exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="As in .gitignore; repeatable.")] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new review from nothing.")] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="As in .gitignore; repeatable.")
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Start a new review from nothing.")
+    ] = False,
     no_ocr: Annotated[bool, typer.Option("--no-ocr", help="Leave pixels to scope_view.")] = False,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Keep no extracted text on disk.")] = False,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Keep no extracted text on disk.")
+    ] = False,
     form: FormatOption = None,
 ) -> None:
     """List what there is to read. Unchanged files keep their coverage."""
@@ -71,7 +81,9 @@ def read(
 @app.command("next")
 def next_text(
     context: typer.Context,
-    under: Annotated[str | None, typer.Option(metavar="PATH", help="Only this folder, archive or file.")] = None,
+    under: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Only this folder, archive or file.")
+    ] = None,
     max_bytes: ResultBytesOption = MAX_RESULT_BYTES,
     form: FormatOption = None,
 ) -> None:
@@ -83,8 +95,12 @@ def next_text(
 @app.command()
 def report(
     context: typer.Context,
-    form: Annotated[Literal["md", "text", "json"], typer.Option("--format", help="`text` is `md`.")] = "md",
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless the status is COMPLETE.")] = False,
+    form: Annotated[
+        Literal["md", "text", "json"], typer.Option("--format", help="`text` is `md`.")
+    ] = "md",
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 1 unless the status is COMPLETE.")
+    ] = False,
 ) -> None:
     """Say whether all was read, and what is missing."""
     found = context.obj.report()
@@ -101,7 +117,11 @@ def waive(
 ) -> None:
     """Excuse a file as it is now, so that it does not block COMPLETE."""
     context.obj.waive(path, reason)
-    cli.report(cli.choose(form), {"path": path, "reason": reason}, lambda: f"Waived {path}, until it changes.")
+    cli.report(
+        cli.choose(form),
+        {"path": path, "reason": reason},
+        lambda: f"Waived {path}, until it changes.",
+    )
 
 
 @app.command()
@@ -131,7 +151,9 @@ def _emit(offer: "Offer[Any]", form: cli.Format | None, text: str) -> None:
     offer.commit("cli")
 
 
-def main(argv: Sequence[str] | None = None, name: str = "scope-receipt", state: Path | None = None) -> NoReturn:
+def main(
+    argv: Sequence[str] | None = None, name: str = "scope-receipt", state: Path | None = None
+) -> NoReturn:
     cli.run(app, name, argv, state)
 
 

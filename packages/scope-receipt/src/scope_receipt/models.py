@@ -10,7 +10,7 @@ from receipt_core.budget import Json
 from receipt_core.ranges import Range
 
 if TYPE_CHECKING:
-    from scope_receipt.records import Entry
+    from scope_receipt.storage.records import Entry
 
 Channel = Literal["cli", "mcp", "hook", "library"]
 Kind = Literal["text", "ocr", "image"]
@@ -67,9 +67,16 @@ class Inventory:
 
     @classmethod
     def of(
-        cls, run_id: str, entries: "Iterable[Entry]", excluded: tuple[str, ...], skipped: tuple[Skipped, ...]
+        cls,
+        run_id: str,
+        entries: "Iterable[Entry]",
+        excluded: tuple[str, ...],
+        skipped: tuple[Skipped, ...],
     ) -> "Inventory":
-        files = (InventoryFile(e.path, e.kind, e.size, e.sha256, e.units, e.unit_name, e.issue) for e in entries)
+        files = (
+            InventoryFile(e.path, e.kind, e.size, e.sha256, e.units, e.unit_name, e.issue)
+            for e in entries
+        )
         return cls(run_id, tuple(files), excluded, skipped)
 
     def to_dict(self) -> Json:
@@ -166,7 +173,11 @@ class FileReport:
         if self.complete:
             return "read"
         more = " and more" if len(self.missing_ranges) > 6 else ""
-        unread = f"unread {self.unit_name}: {ranges.show(self.missing_ranges[:6])}{more}" if self.missing_ranges else ""
+        unread = (
+            f"unread {self.unit_name}: {ranges.show(self.missing_ranges[:6])}{more}"
+            if self.missing_ranges
+            else ""
+        )
         return ". ".join(filter(None, [unread, self.issue]))
 
 

@@ -10,7 +10,7 @@ from receipt_core.budget import Json, clip, page
 from receipt_core.errors import ReceiptError
 from receipt_core.mcp import App, Delivery, Offset, Reply
 from scope_receipt.models import Scope
-from scope_receipt.offer import Offer
+from scope_receipt.reading.offer import Offer
 from scope_receipt.service import ScopeReceipt
 
 INSTRUCTIONS = (
@@ -32,7 +32,9 @@ def register(app: App, service: ScopeReceipt) -> None:
         now = service.scope()
         began_with[:] = began_with or [now]
         if (now.source, set(now.excludes)) != (began_with[0].source, set(began_with[0].excludes)):
-            raise ReceiptError("Another source, or other exclusions, were scanned. Restart the server to use them.")
+            raise ReceiptError(
+                "Another source, or other exclusions, were scanned. Restart the server to use them."
+            )
         return service
 
     def scope_inventory(offset: Offset = 0) -> Json:
@@ -40,9 +42,13 @@ def register(app: App, service: ScopeReceipt) -> None:
         data = same_scope().inventory().to_dict()
         return _paged({"run_id": data["run_id"], "files": data["files"]}, offset, app.max_bytes)
 
-    def scope_read(path: str, start: Unit = 1, end: Unit | None = None, offset: Unit | None = None) -> Reply:
+    def scope_read(
+        path: str, start: Unit = 1, end: Unit | None = None, offset: Unit | None = None
+    ) -> Reply:
         """Read lines of a file, or pages of a PDF (default: 80 lines, or one page). next_offset continues a cut."""
-        return _reply(same_scope().offer_read(path, start, end, offset=offset, max_bytes=app.max_bytes))
+        return _reply(
+            same_scope().offer_read(path, start, end, offset=offset, max_bytes=app.max_bytes)
+        )
 
     def scope_next(under: str | None = None) -> Reply:
         """The next unread text, across files, or only under one folder or file. Call until done is true."""
@@ -83,9 +89,16 @@ def _paged(data: Json, offset: int, max_bytes: int) -> Json:
 
 
 def _shortened(file: Json) -> Json:
-    more = {"missing_ranges_omitted": len(file["missing_ranges"]) - 40} if len(file["missing_ranges"]) > 40 else {}
+    more = (
+        {"missing_ranges_omitted": len(file["missing_ranges"]) - 40}
+        if len(file["missing_ranges"]) > 40
+        else {}
+    )
     return (
         file
-        | {"missing_ranges": file["missing_ranges"][:40], "issue": file["issue"] and clip(file["issue"], 500)}
+        | {
+            "missing_ranges": file["missing_ranges"][:40],
+            "issue": file["issue"] and clip(file["issue"], 500),
+        }
         | more
     )

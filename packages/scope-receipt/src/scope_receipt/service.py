@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, TypeVar
 from receipt_core.budget import MAX_RESULT_BYTES
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
-from scope_receipt import reporting
 from scope_receipt.errors import Changed
 from scope_receipt.models import Batch, Inventory, Passage, Report, Scope, View
-from scope_receipt.records import Item
+from scope_receipt.report import reporting
 from scope_receipt.sources.folder import Listing, shown
-from scope_receipt.store import DEFAULT_STATE, Store
+from scope_receipt.storage.records import Item
+from scope_receipt.storage.store import DEFAULT_STATE, CoverageStore
 
 if TYPE_CHECKING:
-    from scope_receipt.contents import Contents
-    from scope_receipt.offer import Offer
+    from scope_receipt.reading.contents import Contents
+    from scope_receipt.reading.offer import Offer
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class ScopeReceipt:
     """
 
     def __init__(self, state: str | os.PathLike[str] = DEFAULT_STATE) -> None:
-        self._store = Store(Path(state).resolve())
+        self._store = CoverageStore(Path(state).resolve())
         self._threads = threading.local()
 
     @property
@@ -54,7 +54,7 @@ class ScopeReceipt:
         progress: Progress | None = None,
     ) -> Inventory:
         """List a folder, a file or a ZIP. Unchanged files keep their coverage, unless `fresh`."""
-        from scope_receipt.scanning import scan
+        from scope_receipt.scanning.scan import scan
 
         globs = [exclude] if isinstance(exclude, str) else exclude
         return scan(self._store, Path(source), globs, fresh, ocr, cache, progress)
@@ -79,7 +79,9 @@ class ScopeReceipt:
             raise ReceiptError("A waiver needs a reason.")
         item, contents = self._find(path)
         with self._rescan_advised(item):
-            if not reporting.is_unchanged(contents.review, item.entry.file, item.file_sha256, item.signature, [item]):
+            if not reporting.is_unchanged(
+                contents.review, item.entry.file, item.file_sha256, item.signature, [item]
+            ):
                 raise Changed
             with self._store.write() as state:
                 if not (now := state.item(item.id)):
@@ -96,13 +98,17 @@ class ScopeReceipt:
         max_bytes: int = MAX_READ_BYTES,
     ) -> Passage:
         """By default 80 lines or one page. What does not fit is cut, and `next_offset` continues it."""
-        return self.offer_read(path, start, end, offset=offset, max_bytes=max_bytes).commit("library")
+        return self.offer_read(path, start, end, offset=offset, max_bytes=max_bytes).commit(
+            "library"
+        )
 
     def next(self, under: str | None = None, *, max_bytes: int = MAX_RESULT_BYTES) -> Batch:
         """As much unread text as fits. Call it until `done`."""
         return self.offer_next(under, max_bytes=max_bytes).commit("library")
 
-    def view(self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES) -> View:
+    def view(
+        self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES
+    ) -> View:
         """A page or picture as a PNG; by default the first whose pixels are unread."""
         return self.offer_view(path, page, max_bytes=max_bytes).commit("library")
 
@@ -115,20 +121,28 @@ class ScopeReceipt:
         offset: int | None = None,
         max_bytes: int = MAX_READ_BYTES,
     ) -> "Offer[Passage]":
-        from scope_receipt.passages import offer_read
+        from scope_receipt.reading.by_range import offer_read
 
         item, contents = self._find_readable(path)
         with self._rescan_advised(item):
-            return self._counted(offer_read(self._store, contents, item, start, end, offset, _checked(max_bytes)))
+            return self._counted(
+                offer_read(self._store, contents, item, start, end, offset, _checked(max_bytes))
+            )
 
-    def offer_next(self, under: str | None = None, *, max_bytes: int = MAX_RESULT_BYTES) -> "Offer[Batch]":
-        from scope_receipt.batches import offer_next
+    def offer_next(
+        self, under: str | None = None, *, max_bytes: int = MAX_RESULT_BYTES
+    ) -> "Offer[Batch]":
+        from scope_receipt.reading.unread import offer_next
 
         folder = shown(posixpath.normpath(under or ".")).strip("/").removesuffix("!")
-        return offer_next(self._store, self._contents(), "" if folder == "." else folder, _checked(max_bytes))
+        return offer_next(
+            self._store, self._contents(), "" if folder == "." else folder, _checked(max_bytes)
+        )
 
-    def offer_view(self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES) -> "Offer[View]":
-        from scope_receipt.passages import offer_view
+    def offer_view(
+        self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES
+    ) -> "Offer[View]":
+        from scope_receipt.reading.by_range import offer_view
 
         item, contents = self._find_readable(path)
         with self._rescan_advised(item):
@@ -140,8 +154,8 @@ class ScopeReceipt:
         return offer
 
     def _contents(self) -> "Contents":
-        from scope_receipt.cache import Cache
-        from scope_receipt.contents import Contents
+        from scope_receipt.reading.contents import Contents
+        from scope_receipt.storage.cache import Cache
 
         with self._store.read() as state:
             review = state.review
@@ -156,13 +170,17 @@ class ScopeReceipt:
             spellings = (path, path.replace("\\", "/").removeprefix("./"))
             item = next(filter(None, (state.find(shown(spelling)) for spelling in spellings)), None)
         if not item:
-            raise ReceiptError(f"{path} is not in the scan. Spell it as the inventory does: relative, with /.")
+            raise ReceiptError(
+                f"{path} is not in the scan. Spell it as the inventory does: relative, with /."
+            )
         return item, contents
 
     def _find_readable(self, path: str) -> "tuple[Item, Contents]":
         item, contents = self._find(path)
         if not item.entry.units:
-            raise ReceiptError(f"{item.entry.path}: {item.entry.issue or 'it is empty, and so complete unread.'}")
+            raise ReceiptError(
+                f"{item.entry.path}: {item.entry.issue or 'it is empty, and so complete unread.'}"
+            )
         return item, contents
 
     @contextmanager
@@ -171,7 +189,9 @@ class ScopeReceipt:
             yield
         except Changed:
             advice = self._store.command("scan", "SOURCE")
-            raise Changed(f"{item.entry.path} has changed since the scan. Scan again: {advice}") from None
+            raise Changed(
+                f"{item.entry.path} has changed since the scan. Scan again: {advice}"
+            ) from None
 
 
 def _checked(max_bytes: int) -> int:

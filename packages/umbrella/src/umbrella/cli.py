@@ -13,9 +13,9 @@ from receipt_core.cli import FormatOption
 from receipt_core.db import state_folder
 from receipt_core.errors import ReceiptError
 from receipt_core.text import printable
-from umbrella import compose, github
-from umbrella.project import STATE, Project
-from umbrella.report import text
+from umbrella.project import compose
+from umbrella.project.root import STATE, Project
+from umbrella.report import github, text
 from umbrella.service import assess
 
 COMPONENTS = ("lens", "scope", "ledger")
@@ -25,13 +25,19 @@ app = cli.make_app(
 )
 
 ClientOption = Annotated[
-    Literal["claude-code", "codex", "cursor", "gemini", "vscode"], typer.Option(help="The coding agent.")
+    Literal["claude-code", "codex", "cursor", "gemini", "vscode"],
+    typer.Option(help="The coding agent."),
 ]
 BaseOption = Annotated[
     str | None,
-    typer.Option(metavar="REF", help="Compare with the merge-base. Default: a pull request's target, or HEAD."),
+    typer.Option(
+        metavar="REF",
+        help="Compare with the merge-base. Default: a pull request's target, or HEAD.",
+    ),
 ]
-AllowOption = Annotated[list[str] | None, typer.Option(metavar="KIND", help="Accept a kind of finding; repeatable.")]
+AllowOption = Annotated[
+    list[str] | None, typer.Option(metavar="KIND", help="Accept a kind of finding; repeatable.")
+]
 
 
 @app.callback()
@@ -49,29 +55,39 @@ def init(
     client: ClientOption,
     allow_execution: cli.AllowExecutionOption = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the server and the hooks out again.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take the server and the hooks out again.")
+    ] = False,
     form: FormatOption = None,
 ) -> None:
     """Add the server and the hooks to a client's project files, and write a policy if there is none."""
-    from umbrella import setup
+    from umbrella.commands import setup
 
     plan = setup.plan(context.obj, client, allow_execution=allow_execution, remove=remove)
     if not dry_run:
         plan.apply()
-    cli.report(cli.choose(form), plan.to_dict() | {"dry_run": dry_run}, lambda: plan.describe(dry_run, remove))
+    cli.report(
+        cli.choose(form),
+        plan.to_dict() | {"dry_run": dry_run},
+        lambda: plan.describe(dry_run, remove),
+    )
 
 
 @app.command()
 def serve(
     context: typer.Context,
     allow_execution: cli.AllowExecutionOption = False,
-    only: Annotated[str, typer.Option(help="The components whose tools are offered.")] = ",".join(COMPONENTS),
+    only: Annotated[str, typer.Option(help="The components whose tools are offered.")] = ",".join(
+        COMPONENTS
+    ),
     max_bytes: cli.MaxBytesOption = MAX_RESULT_BYTES,
 ) -> None:
     """Serve all tools over MCP on stdio."""
     wanted = {name.strip() for name in only.split(",")}
     if unknown := wanted - set(COMPONENTS):
-        raise ReceiptError(f"--only: there is no component {min(unknown)!r}. There are: {', '.join(COMPONENTS)}.")
+        raise ReceiptError(
+            f"--only: there is no component {min(unknown)!r}. There are: {', '.join(COMPONENTS)}."
+        )
     from umbrella import server
 
     server.build(context.obj, wanted, allow_execution, max_bytes).serve()
@@ -81,7 +97,8 @@ def serve(
 def verify(
     context: typer.Context,
     run: Annotated[
-        bool, typer.Option("--run", help="Run every check afresh, unsandboxed; trust no stored run.")
+        bool,
+        typer.Option("--run", help="Run every check afresh, unsandboxed; trust no stored run."),
     ] = False,
     base: BaseOption = None,
     allow: AllowOption = None,
@@ -90,27 +107,37 @@ def verify(
     """Say whether the receipts back "done". Exit 1 if a finding blocks."""
     if run:
         from failure_lens.cli import announce
-        from failure_lens.runner import stop_on_signals
+        from failure_lens.execution.runner import stop_on_signals
 
         with stop_on_signals() as stop:
-            assessment = assess(context.obj, run=True, base=base, allow=allow or (), stop=stop, on_check=announce)
+            assessment = assess(
+                context.obj, run=True, base=base, allow=allow or (), stop=stop, on_check=announce
+            )
     else:
         assessment = assess(context.obj, base=base, allow=allow or ())
     verdict, defuse = assessment.verdict, github.defuse if github.is_active() else str
-    details = [f"\n{check}:\n{lines}" for check, lines in text.failures(assessment).items()] if run else []
+    details = (
+        [f"\n{check}:\n{lines}" for check, lines in text.failures(assessment).items()]
+        if run
+        else []
+    )
     if form == "json":
         console.write(to_json(verdict.to_dict()).replace("##[", "##\\u005b"))
     else:
         console.write(defuse(printable("\n".join([text.as_text(verdict), *details]))))
     if github.is_active():
-        for line in github.annotations(verdict):  # the runner reads both streams, and JSON must stay JSON
+        for line in github.annotations(
+            verdict
+        ):  # the runner reads both streams, and JSON must stay JSON
             print(line, file=sys.stderr) if form == "json" else console.write(line)
         github.write_summary(text.as_markdown(assessment))
     raise typer.Exit(0 if verdict.passed else 1)
 
 
 @app.command()
-def hook(event: Annotated[Literal["start", "stop", "read"], typer.Argument()], client: ClientOption) -> None:
+def hook(
+    event: Annotated[Literal["start", "stop", "read"], typer.Argument()], client: ClientOption
+) -> None:
     """Answer a client's hook: its JSON on stdin, the answer on stdout. It always exits 0."""
     from umbrella import hooks
 
@@ -120,7 +147,9 @@ def hook(event: Annotated[Literal["start", "stop", "read"], typer.Argument()], c
 @app.command()
 def report(
     context: typer.Context,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
+    ] = None,
     form: Annotated[
         Literal["md", "text", "json"] | None, typer.Option("--format", help="`md` suits a comment.")
     ] = None,
@@ -136,20 +165,30 @@ def report(
         if html.parent.name == STATE:
             state_folder(html.parent)
         html.write_bytes(page)
-        if judge and context.obj.checkout.tree(judge.policy.checks.values()).digest != judge.tree.digest:
-            print(f"umbrella: {html} is in the project, so it can make checks stale. Try {STATE}/.", file=sys.stderr)
+        if (
+            judge
+            and context.obj.checkout.tree(judge.policy.checks.values()).digest != judge.tree.digest
+        ):
+            print(
+                f"umbrella: {html} is in the project, so it can make checks stale. Try {STATE}/.",
+                file=sys.stderr,
+            )
     if form == "json":
         console.write(to_json(assessment.verdict.to_dict()))
     elif form == "md":
         console.write(text.as_markdown(assessment))
     else:
-        console.write(printable(f"Wrote {html}." if html and not form else text.as_text(assessment.verdict)))
+        console.write(
+            printable(f"Wrote {html}." if html and not form else text.as_text(assessment.verdict))
+        )
 
 
 @app.command()
-def demo(html: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the HTML report.")] = None) -> None:
+def demo(
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the HTML report.")] = None,
+) -> None:
     """Tell the story on a small real project in a temporary folder."""
-    from umbrella.demo import play
+    from umbrella.commands.demo import play
 
     play(html and html.absolute())
 
@@ -185,7 +224,10 @@ def ledger(context: typer.Context) -> None:
 
     project = context.obj
     main(
-        context.args, resolvers=compose.resolvers(project), project=compose.ledger_root(project), name="umbrella ledger"
+        context.args,
+        resolvers=compose.resolvers(project),
+        project=compose.ledger_root(project),
+        name="umbrella ledger",
     )
 
 

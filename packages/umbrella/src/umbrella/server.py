@@ -10,8 +10,8 @@ from receipt_core.budget import Json, page
 from receipt_core.git import in_worktree
 from scope_receipt import ScopeReceipt
 from scope_receipt import server as scope_server
-from umbrella import compose
-from umbrella.project import Project
+from umbrella.project import compose
+from umbrella.project.root import Project
 from umbrella.service import verify
 
 _INSTRUCTIONS = (
@@ -21,9 +21,14 @@ _INSTRUCTIONS = (
 )
 
 
-def build(project: Project, only: Collection[str], allow_execution: bool, max_bytes: int) -> mcp.App:
+def build(
+    project: Project, only: Collection[str], allow_execution: bool, max_bytes: int
+) -> mcp.App:
     parts = {"lens": lens_server, "scope": scope_server, "ledger": ledger_server}
-    instructions = [_INSTRUCTIONS, *(module.INSTRUCTIONS for name, module in parts.items() if name in only)]
+    instructions = [
+        _INSTRUCTIONS,
+        *(module.INSTRUCTIONS for name, module in parts.items() if name in only),
+    ]
     app = mcp.App("receipts", "\n\n".join(instructions), max_bytes)
     if "lens" in only:
         lens_server.register(app, FailureLens(project.root), allow_execution=allow_execution)
@@ -37,7 +42,9 @@ def build(project: Project, only: Collection[str], allow_execution: bool, max_by
         """Whether the receipts back 'I am done': pass or fail, with each finding and the command that clears it.
         It runs no check."""
         data = verify(in_worktree(home, project)).to_dict()
-        return page(data["findings"], offset, app.max_bytes, lambda some: data | {"findings": list(some)})
+        return page(
+            data["findings"], offset, app.max_bytes, lambda some: data | {"findings": list(some)}
+        )
 
     app.add(verify_work)
     return app

@@ -40,9 +40,15 @@ def answer(
         # With fragments, `serialized_bytes` may be two digits longer.
         room = budget - empty.to_dict()["serialized_bytes"] - 2
         if room < 0:
-            raise ReceiptError(f"A budget of {budget} bytes cannot hold even the project's path. Raise it.")
+            raise ReceiptError(
+                f"A budget of {budget} bytes cannot hold even the project's path. Raise it."
+            )
         fragments = tuple(pack(index, hits, query.terms, room))
-        return replace(empty, fragments=fragments, coverage=replace(coverage, omitted_matches=matches - len(fragments)))
+        return replace(
+            empty,
+            fragments=fragments,
+            coverage=replace(coverage, omitted_matches=matches - len(fragments)),
+        )
 
     def attempt() -> Context:
         with store.read(wanted) as index:

@@ -48,7 +48,11 @@ def is_current(index: Index, wanted: Mapping[str, str]) -> bool:
 
 
 def update(
-    store: Store, root: Path, wanted: Mapping[str, str], progress: Progress | None, deadline: float | None
+    store: Store,
+    root: Path,
+    wanted: Mapping[str, str],
+    progress: Progress | None,
+    deadline: float | None,
 ) -> bool:
     """Index what is new or changed, and say whether that ended. Past the deadline it goes on in the background."""
     if deadline is None:
@@ -62,7 +66,9 @@ def update(
                 thread.start()
         if not thread.wait(deadline, progress):
             return False
-        if thread.wanted == wanted:  # else it was an earlier call's, for a tree that has changed since
+        if (
+            thread.wanted == wanted
+        ):  # else it was an earlier call's, for a tree that has changed since
             return True
 
 
@@ -76,7 +82,9 @@ class _Update(threading.Thread):
     def run(self) -> None:
         try:
             _update(self._store, self._root, self.wanted, self._note)
-        except Exception as error:  # raised in whoever waits; if nobody does, the next call meets it again
+        except (
+            Exception
+        ) as error:  # raised in whoever waits; if nobody does, the next call meets it again
             self._error = error
 
     def _note(self, done: int, total: int) -> None:
@@ -103,7 +111,10 @@ def _update(store: Store, root: Path, wanted: Mapping[str, str], progress: Progr
         known = {file.version for file in index.stored}
         obsolete = {file.path for file in index.stored} - current
     # The project's own code comes first, for the sake of answers that are given before the end.
-    missing = sorted(wanted.keys() - current, key=lambda path: (sources.role(path) is not sources.Role.CODE, path))
+    missing = sorted(
+        wanted.keys() - current,
+        key=lambda path: (sources.role(path) is not sources.Role.CODE, path),
+    )
     batch: list[tuple[str, str, Parsed]] = []
     due = time.monotonic() + _BATCH_SECONDS
     for done, path in enumerate(missing, 1):

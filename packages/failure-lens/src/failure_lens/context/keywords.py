@@ -50,15 +50,23 @@ def quotations(task: str, texts: Mapping[int, str]) -> Scores:
     asked = set(pairwise(tokens(task)))
     shared = {unit: asked.intersection(pairwise(tokens(text))) for unit, text in texts.items()}
     holders = Counter(pair for pairs in shared.values() for pair in pairs)
-    totals = {unit: math.fsum(1 / holders[pair] for pair in pairs) for unit, pairs in shared.items()}
+    totals = {
+        unit: math.fsum(1 / holders[pair] for pair in pairs) for unit, pairs in shared.items()
+    }
     return {unit: total / (total + 2) for unit, total in totals.items()}
 
 
 def _most_telling(index: Index, terms: Mapping[str, float]) -> list[str]:
     if len(terms) <= _SEARCHED:
         return list(terms)
-    counts = {word: index.frequency(word) for word in heapq.nlargest(_CONSIDERED, terms, key=terms.__getitem__)}
-    worth = {word: terms[word] * _rarity(count, index.size) if count else 0 for word, count in counts.items()}
+    counts = {
+        word: index.frequency(word)
+        for word in heapq.nlargest(_CONSIDERED, terms, key=terms.__getitem__)
+    }
+    worth = {
+        word: terms[word] * _rarity(count, index.size) if count else 0
+        for word, count in counts.items()
+    }
     return heapq.nlargest(_SEARCHED, worth, key=worth.__getitem__)
 
 

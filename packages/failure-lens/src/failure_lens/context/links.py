@@ -13,7 +13,9 @@ from failure_lens.context.words import words
 AMBIGUOUS = 3  # a name with more meanings than this says too little
 _COMMON = 200  # and one with more than this is not even looked into
 _CALL = re.compile(r"(?:(?<!\w)(\w+)\.|(?<!\w))(\w+)\(")
-_INSTALLED = re.compile(r"(^|/)(site-packages|dist-packages|node_modules|lib/python[\d.]*)/", re.IGNORECASE)
+_INSTALLED = re.compile(
+    r"(^|/)(site-packages|dist-packages|node_modules|lib/python[\d.]*)/", re.IGNORECASE
+)
 
 
 class Links:
@@ -33,7 +35,9 @@ class Links:
         fits = {}
         for file in self._by_basename.get(given[0], ()) if given else ():
             ours = self._index.files[file].path.split("/")[::-1]
-            same = next((at for at, (a, b) in enumerate(zip(given, ours, strict=False)) if a != b), None)
+            same = next(
+                (at for at, (a, b) in enumerate(zip(given, ours, strict=False)) if a != b), None
+            )
             if same is None and not (len(ours) == 1 and _INSTALLED.search(path.rpartition("/")[0])):
                 fits[file] = min(len(given), len(ours)), len(given) == len(ours)
             elif same and same > 1:
@@ -53,7 +57,9 @@ class Links:
         here = [id_ for id_, unit in units.items() if unit.start <= line <= unit.end]
         if name := location.function:
             named = [id_ for id_, unit in units.items() if name in unit.defines.split()]
-            named = [id_ for id_ in named if units[id_].symbol.endswith(f"{location.owner}.{name}")] or named
+            named = [
+                id_ for id_ in named if units[id_].symbol.endswith(f"{location.owner}.{name}")
+            ] or named
             # A nested function has no unit of its own, and in some languages a test is named by a sentence.
             here = named or [id_ for id_ in (here if line else units) if name in units[id_].text]
         if not here:
@@ -70,7 +76,10 @@ class Links:
             inside = [
                 unit
                 for unit in found
-                if (file_of(unit) in classes and self._index.unit(unit).symbol.endswith(f"{qualifier}.{name}"))
+                if (
+                    file_of(unit) in classes
+                    and self._index.unit(unit).symbol.endswith(f"{qualifier}.{name}")
+                )
                 or f"/{qualifier}/" in f"/{self._index.file(unit).path.rpartition('.')[0]}/"
             ]
             found = inside or found
@@ -95,7 +104,11 @@ class Links:
             if len(found) <= AMBIGUOUS:
                 for callee in found:
                     yield callee
-                    yield from (id_ for id_ in self.members(callee) if self._index.unit(id_).name == "__init__")
+                    yield from (
+                        id_
+                        for id_ in self.members(callee)
+                        if self._index.unit(id_).name == "__init__"
+                    )
 
     def callers(self, unit: int) -> Iterator[int]:
         for name in self._index.unit(unit).defines.split()[:AMBIGUOUS]:
@@ -115,5 +128,7 @@ class Links:
         if len(found) > 4 * AMBIGUOUS:
             return list(found)
         paths = {unit: self._index.file(unit).path for unit in found}
-        alike = [unit for unit in found if sources.is_python(paths[unit]) == sources.is_python(home.path)]
+        alike = [
+            unit for unit in found if sources.is_python(paths[unit]) == sources.is_python(home.path)
+        ]
         return [unit for unit in alike if sources.role(paths[unit]) is sources.Role.CODE] or alike

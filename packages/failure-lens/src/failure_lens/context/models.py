@@ -22,11 +22,15 @@ class Fragment:
         return vars(self) | {"reasons": list(self.reasons)}
 
     def render(self) -> str:
-        part = f", in part (it ends at line {self.symbol_end_line})" if self.fragment_truncated else ""
+        part = (
+            f", in part (it ends at line {self.symbol_end_line})" if self.fragment_truncated else ""
+        )
         title = f"{self.path}:{self.start_line}-{self.end_line}  {self.symbol}{part}  [{'; '.join(self.reasons)}]"
         width = len(str(self.end_line))
         lines = enumerate(self.text.split("\n"), self.start_line)
-        return "\n".join([one_line(title), *(f"{number:>{width}}  {line}".rstrip() for number, line in lines)])
+        return "\n".join(
+            [one_line(title), *(f"{number:>{width}}  {line}".rstrip() for number, line in lines)]
+        )
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,17 @@ class Context:
             "coverage": asdict(self.coverage),
             "limits": list(self.limits),
         }
-        while data["serialized_bytes"] != (size := json_size(data, ascii_only=True)):  # the figure counts itself
+        while data["serialized_bytes"] != (
+            size := json_size(data, ascii_only=True)
+        ):  # the figure counts itself
             data["serialized_bytes"] = size
         return data
 
     def render(self) -> str:
         coverage = self.coverage
-        shown = f"{len(self.fragments)} of {plural(coverage.matching_symbols, 'matching symbol')} shown"
+        shown = (
+            f"{len(self.fragments)} of {plural(coverage.matching_symbols, 'matching symbol')} shown"
+        )
         searched = f"{plural(coverage.files_indexed, 'file')} searched"
         summary = f"{shown if coverage.matching_symbols else 'Nothing matches'}; {searched}."
         footer = "\n".join([summary, *map(one_line, self.limits)])

@@ -67,7 +67,9 @@ def rank(index: Index, query: Query) -> tuple[list[Hit], int]:
 
     first = failing or {seed.unit: seed for seed in seeds[:1]}
     taken, spread = Counter[int](), {}
-    for hit in sorted((hit for hit in hits.values() if hit.unit not in first), key=worth, reverse=True):
+    for hit in sorted(
+        (hit for hit in hits.values() if hit.unit not in first), key=worth, reverse=True
+    ):
         taken[file_of(hit.unit)] += 1
         spread[hit.unit] = worth(hit) - SAME_FILE * math.log(taken[file_of(hit.unit)])
     rest = [hits[unit] for unit in sorted(spread, key=spread.__getitem__, reverse=True)]
@@ -78,7 +80,9 @@ def _shortlist(index: Index, links: Links, query: Query) -> tuple[dict[int, Hit]
     matches = keywords.search(index, query.terms)
     named, members = _named(links, query)
     located = list(filter(None, map(links.locate, reversed(query.frames))))
-    frames = {unit: 1 / math.sqrt(depth) for depth, (unit, _) in reversed(list(enumerate(located, 1)))}
+    frames = {
+        unit: 1 / math.sqrt(depth) for depth, (unit, _) in reversed(list(enumerate(located, 1)))
+    }
     evidence = (
         (FRAME, frames, "traceback"),
         (NAMED, named, "named"),
@@ -95,7 +99,12 @@ def _shortlist(index: Index, links: Links, query: Query) -> tuple[dict[int, Hit]
     quoted = keywords.quotations(query.text, {unit: index.unit(unit).text for unit in best})
     lines, hits = dict(reversed(located)), {}
     for unit in best:
-        score = scores[unit] + files[file_of(unit)] + QUOTED * quoted[unit] - DECLARATION * index.unit(unit).declaration
+        score = (
+            scores[unit]
+            + files[file_of(unit)]
+            + QUOTED * quoted[unit]
+            - DECLARATION * index.unit(unit).declaration
+        )
         reason = next(reason for _, found, reason in evidence if unit in found)
         hits[unit] = Hit(unit, score, [reason], lines.get(unit))
     return hits, set(scores)
@@ -116,7 +125,12 @@ def _named(links: Links, query: Query) -> tuple[Scores, Scores]:
 
 
 def _file_scores(
-    index: Index, links: Links, query: Query, matches: keywords.Matches, named: Scores, wanted: set[int]
+    index: Index,
+    links: Links,
+    query: Query,
+    matches: keywords.Matches,
+    named: Scores,
+    wanted: set[int],
 ) -> Scores:
     mentioned: Scores = defaultdict(float)
     for unit, value in named.items():
@@ -131,9 +145,18 @@ def _file_scores(
 
     def score(id_: int) -> float:
         file = index.files[id_]
-        words = FILE * matches.files.get(id_, 0) + BEST_UNIT * best[id_] + PATH * matches.paths.get(id_, 0)
+        words = (
+            FILE * matches.files.get(id_, 0)
+            + BEST_UNIT * best[id_]
+            + PATH * matches.paths.get(id_, 0)
+        )
         is_aside = file.generated or sources.role(file.path) not in sought
-        return words + FILE_NAMED * mentioned[id_] - DEMOTED * is_aside - CROWDED * math.log(file.units)
+        return (
+            words
+            + FILE_NAMED * mentioned[id_]
+            - DEMOTED * is_aside
+            - CROWDED * math.log(file.units)
+        )
 
     return {id_: score(id_) for id_ in wanted}
 
@@ -153,7 +176,11 @@ def _add_neighbours(index: Index, links: Links, hits: dict[int, Hit], seeds: lis
 
 def _label(index: Index, id_: int) -> str:
     unit = index.unit(id_)
-    return f"{index.file(id_).path.rpartition('/')[2]}:{unit.start}" if unit.symbol == MODULE else unit.name
+    return (
+        f"{index.file(id_).path.rpartition('/')[2]}:{unit.start}"
+        if unit.symbol == MODULE
+        else unit.name
+    )
 
 
 def _failing(index: Index, links: Links, query: Query) -> dict[int, Hit]:
@@ -162,7 +189,12 @@ def _failing(index: Index, links: Links, query: Query) -> dict[int, Hit]:
     for failure in query.failures:
         found = [(place, at) for place in reversed(failure) if (at := links.locate(place))]
         for place, (unit, line) in found:
-            hits.setdefault(unit, Hit(unit, reasons=["failing test" if place.function else "failure frame"], line=line))
+            hits.setdefault(
+                unit,
+                Hit(
+                    unit, reasons=["failing test" if place.function else "failure frame"], line=line
+                ),
+            )
         for _, (unit, _) in found:
             for callee in links.callees(unit):
                 hits.setdefault(callee, Hit(callee, reasons=[f"called by {_label(index, unit)}"]))

@@ -14,7 +14,9 @@ from receipt_core.text import marked_encoding
 
 MAX_FILE_BYTES = 1_000_000
 _MINIFIED = 400  # characters in the average line
-_GENERATED = re.compile(r"@generated|do not edit|auto-?generated (by|file)|automatically generated", re.IGNORECASE)
+_GENERATED = re.compile(
+    r"@generated|do not edit|auto-?generated (by|file)|automatically generated", re.IGNORECASE
+)
 
 
 def parse(root: Path, path: str, expected: str) -> Parsed | None:
@@ -41,7 +43,9 @@ def _parse(source: str, path: str) -> Parsed:
     python = sources.is_python(path)
     if not python and len(source) > _MINIFIED * (source.count("\n") + 5):
         return Parsed(skipped="minified")
-    lines = redact(source).split("\n")  # `splitlines` would also break at form feeds, which compilers do not count
+    lines = redact(source).split(
+        "\n"
+    )  # `splitlines` would also break at form feeds, which compilers do not count
     units = split.python_units(source, lines) if python else None
     if units is None:
         units = split.text_units(lines, code=sources.is_code(path))

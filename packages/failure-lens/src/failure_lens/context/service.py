@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from failure_lens.checkout import Checkout
 from failure_lens.context.models import Context
 from failure_lens.diagnostics.models import Diagnostic
+from failure_lens.runs.checkout import Checkout
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
 
@@ -27,9 +27,13 @@ def build(
     """
     task = task or ""
     if not MIN_BUDGET <= budget_bytes <= MAX_BUDGET:
-        raise ReceiptError(f"The budget must be from {MIN_BUDGET} to {MAX_BUDGET} bytes, not {budget_bytes}.")
+        raise ReceiptError(
+            f"The budget must be from {MIN_BUDGET} to {MAX_BUDGET} bytes, not {budget_bytes}."
+        )
     if len(task) > MAX_TASK:
-        raise ReceiptError(f"The task has {len(task):,} characters, and the limit is {MAX_TASK:,}. Shorten it.")
+        raise ReceiptError(
+            f"The task has {len(task):,} characters, and the limit is {MAX_TASK:,}. Shorten it."
+        )
 
     from failure_lens.context import answer
     from failure_lens.context.task import read
@@ -37,7 +41,11 @@ def build(
     query = read(task, diagnostics)
     if not query.terms and not diagnostics:
         problem = (
-            "The task has no word to search for" if task.strip() else "There is no task and no failure to start from"
+            "The task has no word to search for"
+            if task.strip()
+            else "There is no task and no failure to start from"
         )
         raise ReceiptError(f"{problem}. Describe the work, or name a run that failed.")
-    return answer.answer(checkout.root, checkout.state, checkout.tree(), query, budget_bytes, progress, deadline)
+    return answer.answer(
+        checkout.root, checkout.state, checkout.tree(), query, budget_bytes, progress, deadline
+    )

@@ -10,7 +10,9 @@ _SECRET = re.compile(
     r"|id_(rsa|dsa|ecdsa|ed25519).*|[._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg)|kubeconfig"
     r"|(.*[._-])?(secrets?|credentials?|service[_-]?account)([._-].*)?"
 )
-_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".docker", ".env", "secrets", ".secrets"})
+_SECRET_FOLDERS = frozenset(
+    {".ssh", ".aws", ".gnupg", ".kube", ".docker", ".env", "secrets", ".secrets"}
+)
 _CODE = frozenset(
     [
         "py",
@@ -143,7 +145,10 @@ _TEST = re.compile(
     r"(^|/)(tests|__tests__|testing|specs?|e2e|testdata|test_\w*|\w+_tests)/|^test/|/src/test/"
     r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec)\.\w+$|[a-z]Tests?\.\w+$"
 )
-_ASIDE = re.compile(r"(^|/)(_?vendor(ed)?|third_?party|node_modules|examples?|benchmarks?)/|^(docs?|dist|build)/", re.I)
+_ASIDE = re.compile(
+    r"(^|/)(_?vendor(ed)?|third_?party|node_modules|examples?|benchmarks?)/|^(docs?|dist|build)/",
+    re.I,
+)
 
 
 class Role(Enum):
@@ -156,11 +161,15 @@ def is_searched(path: str) -> bool:
     """Any text may be source, but for data and for files that are named as secrets are."""
     *folders, name = path.lower().split("/")
     suffix = name.rpartition(".")[2]
-    if suffix in _CODE and not name.startswith(".env"):  # `secrets.py` is about secrets, and is redacted like the rest
+    if suffix in _CODE and not name.startswith(
+        ".env"
+    ):  # `secrets.py` is about secrets, and is redacted like the rest
         return not name.endswith(_BUILT)
     if suffix in _DATA or name.endswith(_BUILT) or _SECRET.fullmatch(name):
         return False
-    return _SECRET_FOLDERS.isdisjoint(folders) and not any(folder.endswith("-info") for folder in folders)
+    return _SECRET_FOLDERS.isdisjoint(folders) and not any(
+        folder.endswith("-info") for folder in folders
+    )
 
 
 def is_python(path: str) -> bool:

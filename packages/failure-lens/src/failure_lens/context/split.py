@@ -12,7 +12,9 @@ WINDOW_LINES = 40
 WINDOW_CHARACTERS = 2000
 
 _FILENAME = "<failure-lens>"
-_PARSING = threading.Lock()  # CPython 3.11 keeps one recursion counter for all threads that build a tree
+_PARSING = (
+    threading.Lock()
+)  # CPython 3.11 keeps one recursion counter for all threads that build a tree
 _DEFINITION = re.compile(
     r"\b(?:def|class|function|func|fn|fun|interface|struct|enum|trait)[ \t]+(?:\([^()\n]{0,80}\)[ \t]*)?"
     r"(\w+)[ \t]*[({<:\[]"
@@ -21,7 +23,9 @@ _DEFINITION = re.compile(
     r"|^[ \t]{0,8}(?:[\w<>\[\],*&:]{1,60}[ \t]+){0,5}\*?(\w+)\([^;\n]{0,200}\{$",
     re.MULTILINE,
 )
-_KEYWORDS = frozenset({"if", "for", "while", "switch", "catch", "function", "it", "test", "describe"})
+_KEYWORDS = frozenset(
+    {"if", "for", "while", "switch", "catch", "function", "it", "test", "describe"}
+)
 _ASSIGNMENT = re.compile(r"^(\w+)(?::[^=\n]{1,80})?[ \t]*=(?!=)", re.MULTILINE)
 
 
@@ -41,7 +45,16 @@ def text_units(lines: list[str], *, code: bool) -> list[Unit]:
     for start, end in _windows(lines, 1, len(lines)):
         text = "\n".join(lines[start - 1 : end])
         names = ("".join(groups) for groups in _DEFINITION.findall(text)) if code else ()
-        units.append(Unit(MODULE, start, end, False, _unique(name for name in names if name not in _KEYWORDS), text))
+        units.append(
+            Unit(
+                MODULE,
+                start,
+                end,
+                False,
+                _unique(name for name in names if name not in _KEYWORDS),
+                text,
+            )
+        )
     return units
 
 
@@ -60,7 +73,9 @@ def _scope(scope: ast.AST, symbol: str, first: int, last: int, lines: list[str])
     yield from _between(symbol, cursor, last, lines, opens=cursor == first)
 
 
-def _definitions(parent: ast.AST) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef]:
+def _definitions(
+    parent: ast.AST,
+) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef]:
     """Those under `if` or `try` count too. A nested function is part of its outer one."""
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -69,14 +84,20 @@ def _definitions(parent: ast.AST) -> Iterator[ast.FunctionDef | ast.AsyncFunctio
             yield from _definitions(node)
 
 
-def _first_line(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, lines: list[str], floor: int) -> int:
+def _first_line(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, lines: list[str], floor: int
+) -> int:
     if not node.decorator_list:
         return node.lineno
     line = node.decorator_list[0].lineno  # of the expression, which brackets can put below its `@`
-    return next((at for at in range(line, floor - 1, -1) if lines[at - 1].lstrip().startswith("@")), line)
+    return next(
+        (at for at in range(line, floor - 1, -1) if lines[at - 1].lstrip().startswith("@")), line
+    )
 
 
-def _between(symbol: str, first: int, last: int, lines: list[str], *, opens: bool) -> Iterator[Unit]:
+def _between(
+    symbol: str, first: int, last: int, lines: list[str], *, opens: bool
+) -> Iterator[Unit]:
     for start, end in _windows(lines, first, last):
         text = "\n".join(lines[start - 1 : end])
         if symbol == MODULE:
@@ -94,10 +115,17 @@ def _windows(lines: list[str], first: int, last: int) -> Iterator[tuple[int, int
             start += 1
             continue
         end, size = start, len(lines[start - 1])
-        while end < last and end - start + 1 < WINDOW_LINES and (size := size + len(lines[end])) < WINDOW_CHARACTERS:
+        while (
+            end < last
+            and end - start + 1 < WINDOW_LINES
+            and (size := size + len(lines[end])) < WINDOW_CHARACTERS
+        ):
             end += 1
         if end < last:
-            end = min(range(end, start + (end - start) // 4 - 1, -1), key=lambda at: _bond(lines[at - 1], lines[at]))
+            end = min(
+                range(end, start + (end - start) // 4 - 1, -1),
+                key=lambda at: _bond(lines[at - 1], lines[at]),
+            )
         following = end + 1
         while not lines[end - 1].strip():
             end -= 1

@@ -60,8 +60,12 @@ def file_of(unit: int) -> int:
 def is_damage(error: Exception) -> bool:
     """Whether a store's error means that its file is spoilt, and not busy, read-only or out of room."""
     cause = error.__cause__
-    code = getattr(cause, "sqlite_errorname", "SQLITE_CORRUPT")  # there is none for text that is not UTF-8
-    return isinstance(cause, sqlite3.Error) and code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+    code = getattr(
+        cause, "sqlite_errorname", "SQLITE_CORRUPT"
+    )  # there is none for text that is not UTF-8
+    return isinstance(cause, sqlite3.Error) and code.startswith(
+        ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+    )
 
 
 def _span(file: int) -> tuple[int, int]:
@@ -83,8 +87,14 @@ class Store:
     def copy(self, version: str) -> Parsed | None:
         """What is known of this content under any path."""
         with self._database.read() as connection:
-            row = connection.execute("SELECT id, generated, skipped FROM files WHERE version = ?", [version]).fetchone()
-            return Parsed(list(_units_of(connection, row[0]).values()), row[1], row[2]) if row else None
+            row = connection.execute(
+                "SELECT id, generated, skipped FROM files WHERE version = ?", [version]
+            ).fetchone()
+            return (
+                Parsed(list(_units_of(connection, row[0]).values()), row[1], row[2])
+                if row
+                else None
+            )
 
     def save(self, files: Iterable[tuple[str, str, Parsed]], remove: Iterable[str] = ()) -> None:
         """Store `(path, version, parsed)` for each file, in place of what its path had."""
@@ -101,8 +111,15 @@ class Store:
 
 
 def _remove(connection: sqlite3.Connection, path: str) -> None:
-    if row := connection.execute("SELECT id FROM files WHERE path = ?", [os.fsencode(path)]).fetchone():
-        for table, key in ("units", "id"), ("definitions", "unit"), ("bodies", "rowid"), ("names", "rowid"):
+    if row := connection.execute(
+        "SELECT id FROM files WHERE path = ?", [os.fsencode(path)]
+    ).fetchone():
+        for table, key in (
+            ("units", "id"),
+            ("definitions", "unit"),
+            ("bodies", "rowid"),
+            ("names", "rowid"),
+        ):
             connection.execute(f"DELETE FROM {table} WHERE {key} BETWEEN ? AND ?", _span(row[0]))
         connection.execute("DELETE FROM paths WHERE rowid = ?", [row[0]])
         connection.execute("DELETE FROM files WHERE id = ?", [row[0]])
@@ -116,15 +133,28 @@ def _insert(connection: sqlite3.Connection, path: str, version: str, parsed: Par
     insert = connection.executemany
     insert("INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?)", [(id_, *unit) for id_, unit in units])
     insert(
-        "INSERT INTO definitions VALUES (?, ?)", [(id_, name) for id_, unit in units for name in unit.defines.split()]
+        "INSERT INTO definitions VALUES (?, ?)",
+        [(id_, name) for id_, unit in units for name in unit.defines.split()],
     )
-    insert("INSERT INTO bodies (rowid, words) VALUES (?, ?)", [(id_, words(unit.text)) for id_, unit in units])
-    insert("INSERT INTO names (rowid, words) VALUES (?, ?)", [(id_, words(title)) for id_, title in titles if title])
-    insert("INSERT INTO paths (rowid, words) VALUES (?, ?)", [(file, words(path.rpartition(".")[0] or path))])
+    insert(
+        "INSERT INTO bodies (rowid, words) VALUES (?, ?)",
+        [(id_, words(unit.text)) for id_, unit in units],
+    )
+    insert(
+        "INSERT INTO names (rowid, words) VALUES (?, ?)",
+        [(id_, words(title)) for id_, title in titles if title],
+    )
+    insert(
+        "INSERT INTO paths (rowid, words) VALUES (?, ?)",
+        [(file, words(path.rpartition(".")[0] or path))],
+    )
 
 
 def _units_of(connection: sqlite3.Connection, file: int) -> dict[int, Unit]:
-    return {id_: Unit(*row) for id_, *row in connection.execute(f"{_UNITS} WHERE id BETWEEN ? AND ?", _span(file))}
+    return {
+        id_: Unit(*row)
+        for id_, *row in connection.execute(f"{_UNITS} WHERE id BETWEEN ? AND ?", _span(file))
+    }
 
 
 class Index:
@@ -134,9 +164,12 @@ class Index:
         self._connection = connection
         self._units: dict[int, Unit] = {}
         self.stored = [
-            File(id_, os.fsdecode(path), *row) for id_, path, *row in connection.execute("SELECT * FROM files")
+            File(id_, os.fsdecode(path), *row)
+            for id_, path, *row in connection.execute("SELECT * FROM files")
         ]
-        self.files = {file.id: file for file in self.stored if versions.get(file.path) == file.version}
+        self.files = {
+            file.id: file for file in self.stored if versions.get(file.path) == file.version
+        }
         self.size = sum(file.units for file in self.files.values())
 
     def file(self, unit: int) -> File:
@@ -144,7 +177,9 @@ class Index:
 
     def unit(self, unit: int) -> Unit:
         if unit not in self._units:
-            self._units[unit] = Unit(*self._connection.execute(f"{_UNITS} WHERE id = ?", [unit]).fetchone()[1:])
+            self._units[unit] = Unit(
+                *self._connection.execute(f"{_UNITS} WHERE id = ?", [unit]).fetchone()[1:]
+            )
         return self._units[unit]
 
     def units_of(self, file: int) -> dict[int, Unit]:
@@ -153,7 +188,9 @@ class Index:
         return units
 
     def defining(self, name: str) -> list[int]:
-        return self._current(self._connection.execute("SELECT unit FROM definitions WHERE name = ?", [name]))
+        return self._current(
+            self._connection.execute("SELECT unit FROM definitions WHERE name = ?", [name])
+        )
 
     def containing(self, phrase: str, limit: int) -> list[int]:
         """Some units whose bodies hold these words in a row."""
@@ -171,7 +208,9 @@ class Index:
         rows = self._connection.execute(query, [_quoted(word)]).fetchall()
         if len(self.files) == len(self.stored):
             return rows
-        return [row for row in rows if (row[0] if field == "paths" else file_of(row[0])) in self.files]
+        return [
+            row for row in rows if (row[0] if field == "paths" else file_of(row[0])) in self.files
+        ]
 
     def _current(self, rows: Iterable[tuple[int]]) -> list[int]:
         return [unit for (unit,) in rows if file_of(unit) in self.files]

@@ -128,7 +128,9 @@ _FILLER = frozenset(
 )
 _NAME = re.compile(r"(?<![\w.])\.?([^\W\d]\w*(?:(?:\.|::|#)[^\W\d]\w*)*)(\(?)")
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
-_PATH = re.compile(r"(?<![\w./\\@-])([\w./\\@-]+\.[A-Za-z]\w{0,5})\b(?:(?::|#L|\()(\d{1,7}))?(?::? in (\w+))?")
+_PATH = re.compile(
+    r"(?<![\w./\\@-])([\w./\\@-]+\.[A-Za-z]\w{0,5})\b(?:(?::|#L|\()(\d{1,7}))?(?::? in (\w+))?"
+)
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})", line (\d{1,7})(?:, in (\w+))?')
 _URL = re.compile(r"https?://\S+")
 _ABOUT_TESTS = re.compile(r"\b(?:tests?|specs?|test_\w+|conftest)\b", re.IGNORECASE)
@@ -170,8 +172,13 @@ def read(task: str, diagnostics: Sequence["Diagnostic"] = ()) -> Query:
 
 def _terms(title: str, text: str) -> dict[str, float]:
     counts, titled = Counter(words(text).split()), set(words(title).split())
-    telling = [word for word in counts if word not in _FILLER and not (word.isdigit() and len(word) < 3)]
-    return {word: 1 + math.log(counts[word]) + TITLE_WEIGHT * (word in titled) for word in telling or counts}
+    telling = [
+        word for word in counts if word not in _FILLER and not (word.isdigit() and len(word) < 3)
+    ]
+    return {
+        word: 1 + math.log(counts[word]) + TITLE_WEIGHT * (word in titled)
+        for word in telling or counts
+    }
 
 
 def _names(title: str, text: str) -> dict[tuple[str, ...], float]:
@@ -180,7 +187,14 @@ def _names(title: str, text: str) -> dict[tuple[str, ...], float]:
     names = {}
     for name, call in _NAME.findall(text):
         parts = tuple(re.split(r"\.|::|#", name))
-        if call or len(parts) > 1 or "_" in name or name[1:] != name[1:].lower() or name in quoted or name == title:
+        if (
+            call
+            or len(parts) > 1
+            or "_" in name
+            or name[1:] != name[1:].lower()
+            or name in quoted
+            or name == title
+        ):
             names[parts] = 1.0 if name in titled else 0.5
     return names
 
@@ -197,7 +211,10 @@ def _failure(diagnostic: "Diagnostic") -> list[Location]:
     places = diagnostic.places[:_PLACES]
     tests = [_test(place.test, place.file) for place in places if place.test]
     frames = [*reversed(diagnostic.frames), *reversed(places)]
-    return [*tests, *(Location(place.file, place.line) for place in frames if place.file and place.line)]
+    return [
+        *tests,
+        *(Location(place.file, place.line) for place in frames if place.file and place.line),
+    ]
 
 
 def _test(test: str, file: str | None) -> Location:

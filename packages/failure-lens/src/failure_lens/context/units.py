@@ -11,7 +11,9 @@ class Unit(NamedTuple):
     symbol: str
     start: int
     end: int
-    declaration: bool  # of a Python class or module: imports, constants and docstrings, and no function
+    declaration: (
+        bool  # of a Python class or module: imports, constants and docstrings, and no function
+    )
     defines: str  # the names that it introduces, with spaces between
     text: str  # redacted
 

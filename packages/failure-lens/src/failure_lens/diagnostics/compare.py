@@ -15,7 +15,11 @@ def failure_keys(analysis: Analysis) -> frozenset[str]:
     seen: Counter[str] = Counter()
     for item in analysis.diagnostics:
         for place in (*item.places, *[Place()] * (item.count - len(item.places))):
-            seen[f"{place.variant or item.id} {stable_name(place.file or '')} {stable_name(place.test or '')}"] += 1
+            seen[
+                f"{place.variant or item.id} {stable_name(place.file or '')} {stable_name(place.test or '')}"
+            ] += 1
     if analysis.tail:
         seen[f"tail {digest(stable_message(analysis.tail))[:16]}"] += 1
-    return frozenset(f"{key} #{number}" for key, count in seen.items() for number in range(1, count + 1))
+    return frozenset(
+        f"{key} #{number}" for key, count in seen.items() for number in range(1, count + 1)
+    )

@@ -40,13 +40,17 @@ def excerpt(scan: Scan, original: Sequence[str]) -> str | None:
         lines, left = list(original), [index for index, line in enumerate(original) if line.strip()]
     last = left if len(left) <= _SHORT_LOG else left[-(_LAST_LINES if alarms else _SHORT_LOG) :]
     chosen = _ends(lines, alarms)
-    frames = [index + step for index in chosen for step in (1, 2, 3) if _continues(lines, index, step)]
+    frames = [
+        index + step for index in chosen for step in (1, 2, 3) if _continues(lines, index, step)
+    ]
     return _join(lines, [*chosen, *reversed(last), *frames]) or None
 
 
 def _ends(lines: Sequence[str], alarms: list[int]) -> list[int]:
     """Distinct alarms, from both ends inwards: the first is often the cause, and the last the verdict."""
-    distinct = sorted({re.sub(r"\d+", "", lines[index]): index for index in reversed(alarms)}.values())
+    distinct = sorted(
+        {re.sub(r"\d+", "", lines[index]): index for index in reversed(alarms)}.values()
+    )
     inwards = (index for pair in zip(distinct, reversed(distinct), strict=True) for index in pair)
     return list(dict.fromkeys(inwards))[:_MOST_ALARMS]
 

@@ -18,7 +18,9 @@ from failure_lens.diagnostics.stacks.error import Error
 
 Clean = Callable[[str], str]  # does to a report's text what capture does to a log
 
-_JAVA_FRAME = re.compile(r"\s*at (?!(?:org\.junit|org\.opentest4j|java|jdk|sun)\.).*\((\w+\.(?:java|kt)):(\d{1,9})\)")
+_JAVA_FRAME = re.compile(
+    r"\s*at (?!(?:org\.junit|org\.opentest4j|java|jdk|sun)\.).*\((\w+\.(?:java|kt)):(\d{1,9})\)"
+)
 
 
 def read_report(data: bytes, paths: Paths, clean: Clean) -> tuple[list[Finding], Counts | None]:
@@ -38,29 +40,50 @@ def _junit(root: Element, paths: Paths, clean: Clean) -> tuple[list[Finding], Co
     for case in root.iter("testcase"):
         faults = [child for child in case if child.tag in ("failure", "error")]
         is_skipped = not faults and case.find("skipped") is not None
-        passed, failed, skipped = passed + (not faults and not is_skipped), failed + bool(faults), skipped + is_skipped
-        test = clean(".".join(dict.fromkeys(filter(None, [case.get("classname"), case.get("name", "").strip()]))))
+        passed, failed, skipped = (
+            passed + (not faults and not is_skipped),
+            failed + bool(faults),
+            skipped + is_skipped,
+        )
+        test = clean(
+            ".".join(
+                dict.fromkeys(filter(None, [case.get("classname"), case.get("name", "").strip()]))
+            )
+        )
         fallback = (clean(file), None) if (file := case.get("file")) else None
         findings += [_error(fault, clean).finding(None, paths, test, fallback) for fault in faults]
     return findings, Counts(passed, failed, skipped)
 
 
 def _error(fault: Element, clean: Clean) -> Error:
-    lines = [narrow(line, 3000).rstrip() for line in clean(fault.text or "").strip("\n").split("\n")]
+    lines = [
+        narrow(line, 3000).rstrip() for line in clean(fault.text or "").strip("\n").split("\n")
+    ]
     if any(map(javascript.STACK.match, lines)):
         error = javascript.read_error(lines)
-        error.frames.extend((match[1], int(match[2])) for line in lines if (match := _JAVA_FRAME.match(line)))
+        error.frames.extend(
+            (match[1], int(match[2])) for line in lines if (match := _JAVA_FRAME.match(line))
+        )
     else:
         error = python.read_error(lines)
-    return error._replace(message=error.message or gist(clean(fault.get("message", "")).split("\n")))
+    return error._replace(
+        message=error.message or gist(clean(fault.get("message", "")).split("\n"))
+    )
 
 
 def _sarif(document: Any, clean: Clean) -> Iterator[Finding]:
     for run in document["runs"]:
-        results = [r for r in run.get("results") or [] if r.get("kind", "fail") == "fail" and not r.get("suppressions")]
+        results = [
+            r
+            for r in run.get("results") or []
+            if r.get("kind", "fail") == "fail" and not r.get("suppressions")
+        ]
         for result in [r for r in results if r.get("level") == "error"] or results:
             location = (result.get("locations") or [{}])[0].get("physicalLocation", {})
-            uri, line = location.get("artifactLocation", {}).get("uri"), location.get("region", {}).get("startLine")
+            uri, line = (
+                location.get("artifactLocation", {}).get("uri"),
+                location.get("region", {}).get("startLine"),
+            )
             where = (clean(unquote(uri)), line if isinstance(line, int) else None) if uri else None
             message = gist(clean(result["message"].get("text", "failed")).split("\n"))
             yield Finding(None, message, where, code=clean(result.get("ruleId") or "") or None)

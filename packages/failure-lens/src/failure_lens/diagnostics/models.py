@@ -38,5 +38,9 @@ class Analysis:
 
     diagnostics: tuple[Diagnostic, ...] = ()
     tests: Counts | None = None  # None when no test runner spoke; all zeros when one ran nothing
-    tail: str | None = None  # the most telling raw excerpt, for a failure that the diagnostics do not explain
-    complete: bool = True  # the diagnostics account for the whole failure: nothing unparsed, cut or left unrun
+    tail: str | None = (
+        None  # the most telling raw excerpt, for a failure that the diagnostics do not explain
+    )
+    complete: bool = (
+        True  # the diagnostics account for the whole failure: nothing unparsed, cut or left unrun
+    )

@@ -20,7 +20,9 @@ _SYSTEM = re.compile(
     r"|/include/c\+\+/|/src/(?:runtime|testing|reflect|sync|internal/\w+)/[\w/]{1,80}\.(?:go|s)$"
 )
 # pytest and vitest print the folder that they work in.
-_ANNOUNCED = re.compile(r"^(?:rootdir: | RUN +v[\d.]+ )(.+?)(?:, (?:configfile|inifile): .*)?$", re.MULTILINE)
+_ANNOUNCED = re.compile(
+    r"^(?:rootdir: | RUN +v[\d.]+ )(.+?)(?:, (?:configfile|inifile): .*)?$", re.MULTILINE
+)
 
 
 class Paths:
@@ -32,7 +34,9 @@ class Paths:
             roots += [root.as_posix(), root.absolute().as_posix(), root.resolve().as_posix()]
         if _PLACEHOLDER not in log and (announced := _ANNOUNCED.search(log)):
             roots.append(announced[1])
-        self._roots = [_plain(root).rstrip("/") + "/" for root in roots if _ABSOLUTE.match(_plain(root))]
+        self._roots = [
+            _plain(root).rstrip("/") + "/" for root in roots if _ABSOLUTE.match(_plain(root))
+        ]
         self._known: dict[str, tuple[str, int]] = {}
 
     def name(self, path: str) -> str:
@@ -56,7 +60,9 @@ class Paths:
             elif root := next((root for root in self._roots if path.startswith(root)), None):
                 path = posixpath.normpath(path.removeprefix(root))
             outside = bool(_ABSOLUTE.match(path)) or path.startswith("../")
-            library = _VENDORED.search(path) or (outside and _SYSTEM.search(re.sub(r"^(?:\.\./)+", "/", path)))
+            library = _VENDORED.search(path) or (
+                outside and _SYSTEM.search(re.sub(r"^(?:\.\./)+", "/", path))
+            )
             self._known[printed] = path, 2 if library else int(outside)
         return self._known[printed]
 

@@ -36,7 +36,9 @@ class Scan:
         self.warnings: list[Finding] = []  # shown only if nothing else explains the failure
         self.tests: Counts | None = None
         self.claimed_to = 0  # the index after the last claimed line
-        self.partial = False  # a tool stopped early, so there may be failures that the log does not hold
+        self.partial = (
+            False  # a tool stopped early, so there may be failures that the log does not hold
+        )
         self.unexplained = False  # the log holds a failure that the findings do not account for
 
     def find(
@@ -99,4 +101,6 @@ def place(match: re.Match[str]) -> Frame:
 
 def tally(summary: str, *words: str) -> int:
     """The sum of the numbers before some words, in a summary such as `2 failed, 5 passed`."""
-    return sum(int(number) for number, word in re.findall(r"\b(\d{1,9}) (\w+)", summary) if word in words)
+    return sum(
+        int(number) for number, word in re.findall(r"\b(\d{1,9}) (\w+)", summary) if word in words
+    )

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from failure_lens.models import SCHEMA_VERSION, CheckStatus, Evidence, Inspection
-from receipt_core.budget import Json, clip, json_size, largest
+from receipt_core.budget import Json, clip, json_size, largest_fitting
 from receipt_core.commands import command
-from receipt_core.text import few, one_line
+from receipt_core.text import join_some, one_line
 
 MAX_EVIDENCE_CHARACTERS = 16_000
 
@@ -13,21 +13,35 @@ MAX_EVIDENCE_CHARACTERS = 16_000
 def status_text(statuses: Sequence[CheckStatus]) -> str:
     width, lines = max(len(status.check) for status in statuses), []
     for status in statuses:
-        standing = "not run" if status.status == "not_run" else f"{status.status}, {status.freshness}"
+        standing = (
+            "not run" if status.status == "not_run" else f"{status.status}, {status.freshness}"
+        )
         run = f"  (run {status.run_id[:8]})" if status.run_id else ""
         lines.append(f"{status.check:<{width}}  {standing}{', flaky' * status.flaky}{run}")
-        lines += [f"{'':<{width}}  ! {one_line(reason)}" for reason in status.reasons if status.run_id]
+        lines += [
+            f"{'':<{width}}  ! {one_line(reason)}" for reason in status.reasons if status.run_id
+        ]
     if any(not status.ok and status.status != "running" for status in statuses):
         lines.append(f"Next: {command('failure-lens', 'run', '--execute', '--stale')}")
     return "\n".join(lines)
 
 
-def inspection_json(seen: Inspection, execution_enabled: bool, max_bytes: int | None = None) -> Json:
+def inspection_json(
+    seen: Inspection, execution_enabled: bool, max_bytes: int | None = None
+) -> Json:
     def build(most: int) -> Json:
         checks = [
             check
-            | {"argv": check["argv"] if most == 50 else [clip(item, 20 * most) for item in check["argv"][:most]]}
-            | {"status": status.status, "freshness": status.freshness, "reasons": list(status.reasons[:most])}
+            | {
+                "argv": check["argv"]
+                if most == 50
+                else [clip(item, 20 * most) for item in check["argv"][:most]]
+            }
+            | {
+                "status": status.status,
+                "freshness": status.freshness,
+                "reasons": list(status.reasons[:most]),
+            }
             | {"run_id": status.run_id, "flaky": status.flaky}
             for check, status in zip(seen.checks, seen.statuses, strict=True)
         ]
@@ -43,15 +57,24 @@ def inspection_json(seen: Inspection, execution_enabled: bool, max_bytes: int | 
             "changed_files": seen.changed_files and seen.changed_files.to_dict(most),
         }
 
-    return build(50 if max_bytes is None else largest(50, lambda most: json_size(build(most)) <= max_bytes))
+    return build(
+        50
+        if max_bytes is None
+        else largest_fitting(50, lambda most: json_size(build(most)) <= max_bytes)
+    )
 
 
 def inspection_text(seen: Inspection) -> str:
     lines = [f"Project {one_line(seen.project)}"]
-    lines += [f"  {c['name']}: {one_line(command(*c['argv']))} (up to {c['timeout_seconds']} s)" for c in seen.checks]
+    lines += [
+        f"  {c['name']}: {one_line(command(*c['argv']))} (up to {c['timeout_seconds']} s)"
+        for c in seen.checks
+    ]
     lines += [f"Cannot be read: {one_line(omission)}" for omission in seen.omissions[:20]]
     for kind, paths in vars(seen.changed_files).items() if seen.changed_files else ():
-        lines += [f"{kind.title()} since the latest run: {one_line(few(paths, 10))}"] * bool(paths)
+        lines += [f"{kind.title()} since the latest run: {one_line(join_some(paths, 10))}"] * bool(
+            paths
+        )
     return "\n".join([*lines, status_text(seen.statuses)])
 
 
@@ -74,4 +97,4 @@ def evidence_json(evidence: Evidence, max_bytes: int | None = None, offset: int 
     most = min(len(rest), MAX_EVIDENCE_CHARACTERS)
     if max_bytes is None or json_size(build(most)) <= max_bytes:
         return build(most)
-    return build(largest(most - 1, lambda count: json_size(build(count)) <= max_bytes))
+    return build(largest_fitting(most - 1, lambda count: json_size(build(count)) <= max_bytes))

@@ -63,7 +63,10 @@ class Redactor:
             return text
         # Only a line that held a secret loses its colours.
         versions = zip(text.split("\n"), plain.split("\n"), hidden.split("\n"), strict=True)
-        return "\n".join(original if before == after else self._settle(after) for original, before, after in versions)
+        return "\n".join(
+            original if before == after else self._settle(after)
+            for original, before, after in versions
+        )
 
     def _settle(self, line: str) -> str:
         """A mark can bring a second secret to light. Looking until none does is what makes redaction idempotent."""

@@ -56,10 +56,17 @@ class KeyBlocks:
 
     def _body(self, line: str) -> Span | None:
         if run := re.search(f"{_BASE64}{{40,}}", line):
-            is_random = all(re.search(kind, run[0]) for kind in ("[a-z]", "[A-Z]", "[0-9]")) and len(run[0]) >= 60
+            is_random = (
+                all(re.search(kind, run[0]) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+                and len(run[0]) >= 60
+            )
             return run.span() if is_random or self._state != "unsure" else None
         if self._state == "unsure" or not (word := re.search(_LAST_WORD, line)):
             return None
         if self._state == "body" and word.start() == self._column:
             return word.span(1)
-        return word.span(1) if len(word[1]) >= 16 and re.fullmatch(_MARGIN, line[: word.start()]) else None
+        return (
+            word.span(1)
+            if len(word[1]) >= 16 and re.fullmatch(_MARGIN, line[: word.start()])
+            else None
+        )

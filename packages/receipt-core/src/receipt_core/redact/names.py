@@ -32,7 +32,9 @@ _ASSIGNMENT = (
 _QUOTED = r"""[bru]?(?:\\(["'])((?:(?!\\\1).)*+)\\\1|(["'`])((?:\\.|(?!\3).)*+)\3)"""
 _BARE = r"""(?:(?![&;,][\w.-]{1,40}=|</)[^\s"'`\\])"""  # up to the next parameter of a query or connection string
 _PUNCTUATION = ",;:.)]}>"
-_SCHEME = r"""(?i)(?:b?\\?["'])?(?:basic|bearer|token|bot|negotiate|ntlm|api-?key) +([\w.~+/=:-]++)"""
+_SCHEME = (
+    r"""(?i)(?:b?\\?["'])?(?:basic|bearer|token|bot|negotiate|ntlm|api-?key) +([\w.~+/=:-]++)"""
+)
 _NO_VALUE = (
     r"(?i:none|null|nil|undefined|true|false|yes|no|on|off|empty|unset|required|optional|missing|invalid|expired"
     r"|str|string|bytes\d{0,2}|bool|boolean|u?int\d{0,3}|[uif]\d{1,3}|float|number|any|unknown|object|text|write|read)"
@@ -56,22 +58,33 @@ class _Assignment(NamedTuple):
     def is_sure(self) -> bool:
         """Whether the name alone says "secret". Lexers have tokens too, and tables have keys."""
         is_credential = self.is_variable and re.search(r"(?:TOKEN|_PASS|_PWD)$", self.name)
-        return self.sign not in (" ", ", ") and bool(is_credential or re.search(_SURE_NAME, _snake(self.name)))
+        return self.sign not in (" ", ", ") and bool(
+            is_credential or re.search(_SURE_NAME, _snake(self.name))
+        )
 
     @property
     def is_suspect(self) -> bool:
         snake = _snake(self.name)
-        if re.search(_HARMLESS_NAME, snake) or self.name == "PASS" or re.search(r"""\? ["']$|[\w:]:$""", self.lead):
+        if (
+            re.search(_HARMLESS_NAME, snake)
+            or self.name == "PASS"
+            or re.search(r"""\? ["']$|[\w:]:$""", self.lead)
+        ):
             return False  # also a test's result, a conditional expression, or a part of a longer id
         if self.sign == " " and not self.name.startswith("--"):
             return False
-        return bool(re.search(f"{_SURE_NAME}|{_DOUBTFUL_NAME}", snake) or re.fullmatch(r"[A-Z_\d]+_KEY", self.name))
+        return bool(
+            re.search(f"{_SURE_NAME}|{_DOUBTFUL_NAME}", snake)
+            or re.fullmatch(r"[A-Z_\d]+_KEY", self.name)
+        )
 
     def is_setting(self, after: str) -> bool:
         """Whether it reads as a line of settings, where even a plain word is a value and no variable."""
         if self.sign == "=":
             return self.is_variable or not self.lead.endswith(("(", ", ", "."))
-        is_alone = re.fullmatch(r"(?:E\s)?[\s>+-]*", self.lead) and re.match(r"\r?(?:\n|$)| #", after)
+        is_alone = re.fullmatch(r"(?:E\s)?[\s>+-]*", self.lead) and re.match(
+            r"\r?(?:\n|$)| #", after
+        )
         return self.sign.rstrip() == ":" and bool(is_alone)
 
 
@@ -91,16 +104,23 @@ def named_values(text: str) -> Iterator[Span]:
 
 
 def _value(assignment: _Assignment, text: str, start: int) -> Span | None:
-    if assignment.name.lower().endswith("authorization") and (scheme := re.compile(_SCHEME).match(text, start)):
+    if assignment.name.lower().endswith("authorization") and (
+        scheme := re.compile(_SCHEME).match(text, start)
+    ):
         is_prose = re.fullmatch(
-            rf"(?i)(?:{_NO_VALUE}|\w?\w?|tokens?|header|auth[a-z]*|credentials|scheme)\W*", scheme[1]
+            rf"(?i)(?:{_NO_VALUE}|\w?\w?|tokens?|header|auth[a-z]*|credentials|scheme)\W*",
+            scheme[1],
         )
         return None if is_prose else scheme.span(1)
     if quoted := re.compile(_QUOTED).match(text, start):
         group = 2 if quoted[1] else 4
         # In `input("Password: ") + "x"`, the quote after the name ends a string.
         ends_string = not assignment.is_quoted and re.match(r"[\s,;.)\]}]|[+%]\W", quoted[group])
-        return quoted.span(group) if not ends_string and _is_literal(assignment, quoted[group][:_LOOK]) else None
+        return (
+            quoted.span(group)
+            if not ends_string and _is_literal(assignment, quoted[group][:_LOOK])
+            else None
+        )
     bare = re.compile(f"{_BARE}{{1,{_LOOK}}}").match(text, start)
     if not bare or not _is_data(assignment, bare[0], text[bare.end() : bare.end() + 3]):
         return None
@@ -114,9 +134,15 @@ def _snake(name: str) -> str:
 
 def _is_literal(assignment: _Assignment, value: str) -> bool:
     """Whether a quoted value is a secret, rather than a template, a message or the name of a field."""
-    if len(value) < 3 or not re.search(r"\w", value) or re.match(f"{PLACEHOLDER}|{_NO_VALUE}$|arn:", value):
+    if (
+        len(value) < 3
+        or not re.search(r"\w", value)
+        or re.match(f"{PLACEHOLDER}|{_NO_VALUE}$|arn:", value)
+    ):
         return False
-    is_label = re.fullmatch(rf"[A-Z]+(?:_[A-Z]+)+|{_SECRET_WORD}", value) or _snake(value) == _snake(assignment.name)
+    is_label = re.fullmatch(rf"[A-Z]+(?:_[A-Z]+)+|{_SECRET_WORD}", value) or _snake(
+        value
+    ) == _snake(assignment.name)
     is_message = re.fullmatch(r"[A-Z][a-z]+ .*|[^ ]* .*[.:] ?", value)
     return not (is_label or is_message) and (assignment.is_sure or _is_random(value))
 
@@ -126,7 +152,10 @@ def _is_data(assignment: _Assignment, bare: str, after: str) -> bool:
     value = bare.rstrip(_PUNCTUATION)
     if len(value) < 4 or re.match(PLACEHOLDER, bare) or re.fullmatch(_NO_VALUE, value):
         return False
-    if re.match(r"[(\[{]|[~.]*/[a-z]+/|\w+://|arn:|\d+:\d*(?::|$)|(?:-\d+|0x[\dA-Fa-f]{1,8}|\d+(?:\.|<<)\d+)$", value):
+    if re.match(
+        r"[(\[{]|[~.]*/[a-z]+/|\w+://|arn:|\d+:\d*(?::|$)|(?:-\d+|0x[\dA-Fa-f]{1,8}|\d+(?:\.|<<)\d+)$",
+        value,
+    ):
         return False  # a collection, a path, a line number or a constant
     is_exported = assignment.is_variable and assignment.sign == "=" and bare[-1] not in ",([)]"
     if not is_exported and _is_code(value):
@@ -138,7 +167,9 @@ def _is_data(assignment: _Assignment, bare: str, after: str) -> bool:
         return assignment.is_sure and assignment.is_variable and value.islower() and value == bare
     if re.fullmatch(rf"[A-Za-z_]+|{_SECRET_WORD}\d", value):
         return assignment.is_sure and is_setting and value == bare
-    return assignment.is_sure and (is_setting or bool(re.search(r"\d", value) and re.search("[A-Za-z]", value)))
+    return assignment.is_sure and (
+        is_setting or bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
+    )
 
 
 def _is_code(value: str) -> bool:
@@ -147,17 +178,24 @@ def _is_code(value: str) -> bool:
     reference = r"[&*][a-z_]+|!\d,.*"
     type_name = r"[A-Z]\w*(?:Str|String|Bytes|Types?|Field|Hash|Mgr|Manager|Provider|(?:Private|Secret|Signing|Api)Key)"
     if re.fullmatch(attribute, value):
-        return not _is_random(value) or bool(re.search(r"[._][a-z]{3,}\d?$|[A-Z][a-z]{2,}$|_[A-Z]{3,}$", value))
+        return not _is_random(value) or bool(
+            re.search(r"[._][a-z]{3,}\d?$|[A-Z][a-z]{2,}$|_[A-Z]{3,}$", value)
+        )
     if re.fullmatch(call, value):
         return not _is_random(re.split(r"[(\[<]", value)[0].rpartition(".")[2]) or value.islower()
-    return bool(re.fullmatch(f"{reference}|{type_name}|(?:[A-Z][a-z]+)?(?:Password|Secret|Token)", value))
+    return bool(
+        re.fullmatch(f"{reference}|{type_name}|(?:[A-Z][a-z]+)?(?:Password|Secret|Token)", value)
+    )
 
 
 def _is_random(value: str) -> bool:
     """Whether some part of it is no word: it mixes letters with digits or the two cases, or is too long for one."""
     if len(value) < 8 or " " in value or re.match(r"\w+://|[a-z]+(?:\.[a-z\d]+)+[./]", value):
         return False
-    if re.search(r"[A-Za-z]\d+[A-Za-z]+\d|\d[A-Za-z]+\d+[A-Za-z]|[A-Za-z]\d{3}|\d{8}|[a-z]{20}|[A-Z]{20}", value):
+    if re.search(
+        r"[A-Za-z]\d+[A-Za-z]+\d|\d[A-Za-z]+\d+[A-Za-z]|[A-Za-z]\d{3}|\d{8}|[a-z]{20}|[A-Z]{20}",
+        value,
+    ):
         return True
     is_words = re.fullmatch(r"[\W_]*+(?:[A-Z]*+[a-z]{2,}+[\W_\d]*+)++[A-Z]*", value)
     return len(re.findall("[a-z][A-Z]", value)) >= 3 and not is_words
@@ -176,13 +214,23 @@ def secret_values(environment: Mapping[str, str]) -> list[str]:
             # Also as a URL and as a string literal would spell it.
             found |= {value, quote(value, safe="", errors="replace"), ascii(value)[1:-1]}
     # Hiding every `true`, `test` or `8080` would wreck a log and protect nothing.
-    return sorted(value for value in found if not re.fullmatch(rf"{_NO_VALUE}|.{{,3}}|[a-z]{{,5}}|\d{{,5}}", value))
+    return sorted(
+        value
+        for value in found
+        if not re.fullmatch(rf"{_NO_VALUE}|.{{,3}}|[a-z]{{,5}}|\d{{,5}}", value)
+    )
 
 
 def _holds_secret(name: str, value: str) -> bool:
-    if re.search(rf"_(?:file|path|dir|name|id|user|username|type|ttl|length|sock|enabled)$|{_HARMLESS_NAME}", name):
+    if re.search(
+        rf"_(?:file|path|dir|name|id|user|username|type|ttl|length|sock|enabled)$|{_HARMLESS_NAME}",
+        name,
+    ):
         return False
-    if re.search(rf"{_SURE_NAME}|passw(?:or)?d|secret|(?:token|api_?key|credentials?)(?:_|$)|(?:^|_)pass$|_pwd$", name):
+    if re.search(
+        rf"{_SURE_NAME}|passw(?:or)?d|secret|(?:token|api_?key|credentials?)(?:_|$)|(?:^|_)pass$|_pwd$",
+        name,
+    ):
         return True
     return bool(re.search(r"(?:^|_)(?:key|pat|auth|authorization|cookie)s?(?:_|$)", name)) and (
         len(value) >= 16 or _is_random(value)

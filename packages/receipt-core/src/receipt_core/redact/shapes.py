@@ -32,7 +32,8 @@ _TOKENS = (
     r"AIza[\w-]{30,}",  # Google
     r"ya29\.[\w.-]{20,}",
     r"GOCSPX-[\w-]{20,}",
-    _word("sk-") + r"(?:(?:ant|proj|svcacct|admin)-|(?=[\w-]{0,40}?[A-Za-z0-9]{16}))[\w-]{16,}",  # OpenAI, Anthropic
+    _word("sk-")
+    + r"(?:(?:ant|proj|svcacct|admin)-|(?=[\w-]{0,40}?[A-Za-z0-9]{16}))[\w-]{16,}",  # OpenAI, Anthropic
     r"npm_[A-Za-z0-9]{30,}",
     r"pypi-(?:AgE[\w-]{20,}|(?=[\w-]{0,40}?[A-Za-z0-9]{20})[\w-]{40,})",
     _word("hf_") + r"[A-Za-z0-9]{30,}",  # Hugging Face
@@ -51,6 +52,8 @@ URL_PASSWORD = rf"""://[^\s/:'"<>\[]*+:(?!{PLACEHOLDER}|\*+@|\d+[?#,])(?P<secret
 
 def shaped_values(text: str) -> Iterator[Span]:
     yield from (match.span() for match in re.finditer("|".join(_TOKENS), text, re.ASCII))
-    yield from (match.span() for match in re.finditer(_JWT, text, re.ASCII) if len(match["rest"]) > 4)
+    yield from (
+        match.span() for match in re.finditer(_JWT, text, re.ASCII) if len(match["rest"]) > 4
+    )
     for pattern in (_TELEGRAM, _BEARER, URL_PASSWORD):
         yield from (match.span("secret") for match in re.finditer(pattern, text, re.ASCII))

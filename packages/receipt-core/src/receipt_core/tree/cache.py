@@ -34,12 +34,17 @@ def load(path: Path | None) -> dict[str, Table]:
         data = memoryview(path.read_bytes() if path else b"")
         body = data[len(_FORMAT) + 4 :]
         if data[: len(_FORMAT) + 4] == _header(body):
-            return {key: Table(listed, [Chunk(*c) for c in chunks]) for key, listed, chunks in marshal.loads(body)}
+            return {
+                key: Table(listed, [Chunk(*c) for c in chunks])
+                for key, listed, chunks in marshal.loads(body)
+            }
     return {}
 
 
 def save(path: Path, tables: dict[str, Table]) -> None:
-    body = marshal.dumps([(key, listed, list(map(tuple, chunks))) for key, (listed, chunks) in tables.items()])
+    body = marshal.dumps(
+        [(key, listed, list(map(tuple, chunks))) for key, (listed, chunks) in tables.items()]
+    )
     with suppress(OSError):
         state_folder(path.parent)
         write_private(path, _header(body) + body)

@@ -26,7 +26,9 @@ def translate(pattern: str) -> str:
             # Folders such as `[id]` are common, so the brackets also stand for themselves.
             part = f"(?:(?!/)[{'^' * negated}{members}]|{re.escape(token)})"
         elif token[0] == "*":
-            part = {"**/": "(?:.*/)?"}.get(token, "[^/]*")  # a final `**` needs no more: its folders count whole
+            part = {"**/": "(?:.*/)?"}.get(
+                token, "[^/]*"
+            )  # a final `**` needs no more: its folders count whole
         else:
             part = "[^/]" if token == "?" else re.escape(token)
         parts.append(part)

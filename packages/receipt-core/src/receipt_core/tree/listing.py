@@ -21,10 +21,25 @@ MAX_FILES = 500_000
 
 STATE_FOLDERS = (".failure-lens", ".scopereceipt", ".umbrella", ".code-evidence")
 _CACHES = (
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".pytype"),
+    *(
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".tox",
+        ".nox",
+        ".pytype",
+    ),
     *(".coverage", ".coverage.*.*.*", ".dmypy.json", ".testmondata*", ".ipynb_checkpoints"),
     *(".eslintcache", ".stylelintcache", "*.tsbuildinfo", ".nyc_output", ".turbo", ".parcel-cache"),
-    *("**/node_modules/.cache", "**/node_modules/.vite", "**/node_modules/.vite-temp", ".gradle", ".DS_Store"),
+    *(
+        "**/node_modules/.cache",
+        "**/node_modules/.vite",
+        "**/node_modules/.vite-temp",
+        ".gradle",
+        ".DS_Store",
+    ),
 )
 _CACHE_TAG = "CACHEDIR.TAG"  # the mark by which a tool, such as cargo, declares its folder a cache
 # Without git, nobody has had reason to ignore these.
@@ -47,7 +62,9 @@ class Listing(NamedTuple):
         entries = self.entries.split(b"\0")[:-1]
         tag = f"/{_CACHE_TAG}".encode()
         if tag in self.entries:
-            caches = tuple(e[: 1 - len(tag)] for e in entries if e.startswith(b"?") and e.endswith(tag))
+            caches = tuple(
+                e[: 1 - len(tag)] for e in entries if e.startswith(b"?") and e.endswith(tag)
+            )
             entries = [entry for entry in entries if not entry.startswith(caches)]
         names = sorted(dict.fromkeys([entry[2:].rstrip(b"/") for entry in entries]))
         state = {name.encode() for name in STATE_FOLDERS}
@@ -62,21 +79,31 @@ def list_folder(folder: Path) -> Listing:
         return _walk(folder)
     excludes = [f"--exclude={glob}" for glob in (*_CACHES, *STATE_FOLDERS)]
     try:
-        done = _git(folder, "ls-files", "-tz", "--cached", "--others", "--exclude-standard", *excludes)
+        done = _git(
+            folder, "ls-files", "-tz", "--cached", "--others", "--exclude-standard", *excludes
+        )
     except FileNotFoundError:
         return _walk(folder)
     complaints = os.fsdecode(done.stderr)
     if done.returncode:
         walked = _walk(folder)
         cause = complaints.strip().partition("\n")[0]
-        return Listing(walked.entries, [Problem("", f"git cannot list the files ({cause})"), *walked.problems])
-    if folder != repository.top and _git(folder, "check-ignore", "-q", "--no-index", ".").returncode == 0:
+        return Listing(
+            walked.entries, [Problem("", f"git cannot list the files ({cause})"), *walked.problems]
+        )
+    if (
+        folder != repository.top
+        and _git(folder, "check-ignore", "-q", "--no-index", ".").returncode == 0
+    ):
         # To git the whole folder is empty, and an empty tree would be fresh for ever.
         walked = _walk(folder)
         return Listing(done.stdout + walked.entries, walked.problems)
     closed = re.findall(r"could not open directory '(.*)': (.*)", complaints) if complaints else []
     base = repository.top
-    return Listing(done.stdout, [Problem(_relative(base / path, folder) + "/", cause) for path, cause in closed])
+    return Listing(
+        done.stdout,
+        [Problem(_relative(base / path, folder) + "/", cause) for path, cause in closed],
+    )
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -88,7 +115,9 @@ def _git(folder: Path, *arguments: str) -> "CompletedProcess[bytes]":
     import subprocess
 
     argv = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=git.environment() | {"LC_ALL": "C"})
+    return subprocess.run(
+        argv, stdin=subprocess.DEVNULL, capture_output=True, env=git.environment() | {"LC_ALL": "C"}
+    )
 
 
 def _walk(root: Path) -> Listing:

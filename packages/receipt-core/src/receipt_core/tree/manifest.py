@@ -14,7 +14,9 @@ from receipt_core.digest import digest
 # A regular file's fingerprint is its SHA-256. All others start with one of these.
 LINK = "link:"  # then the target, as written
 LINKED = "linked:"  # then the fingerprint of what lies behind a link that leaves the tree; a file is named `LINK/`
-IGNORED = "ignored:"  # then the fingerprint of a file that is here only because it was asked for by name
+IGNORED = (
+    "ignored:"  # then the fingerprint of a file that is here only because it was asked for by name
+)
 SPECIAL = "special:"  # a FIFO, socket or device
 
 EXECUTABLE = "+x"

@@ -33,7 +33,9 @@ def snapshot(root: Path, cache: Path | None = None, extra: Iterable[str] = ()) -
     if cache and scan.tables != remembered:
         stat_cache.save(cache, scan.tables)
     chunks = (chunk for table in scan.tables.values() for chunk in table.chunks)
-    return Snapshot({chunk.block_digest: chunk.block for chunk in chunks if chunk.block}, scan.problems)
+    return Snapshot(
+        {chunk.block_digest: chunk.block for chunk in chunks if chunk.block}, scan.problems
+    )
 
 
 class _TooLarge(Exception):
@@ -62,7 +64,9 @@ class _Scan:
         # git lists while we stat. Our own walk would only fight the stats for the interpreter.
         list_names = partial(listing.list_folder, place.real)
         wait = _in_background(list_names) if find_repository(place.real) else list_names
-        reader = Reader(os.fsencode(os.path.join(place.real, "")), place.prefix, place.mark, before.chunks)
+        reader = Reader(
+            os.fsencode(os.path.join(place.real, "")), place.prefix, place.mark, before.chunks
+        )
         listed = wait()
         listing_digest = digest(listed.entries + os.fsencode(place.real))
         if listing_digest == before.listing_digest:
@@ -76,11 +80,17 @@ class _Scan:
         self.tables[key] = Table(listing_digest, chunks)
         branches = [name for chunk in chunks for name in chunk.branches]
         # git goes on listing the files of a folder that a link has replaced, until the change is staged.
-        replaced = tuple(n + b"/" for n in branches if self._holds(key, n + b"/") and _path(place, n).is_symlink())
+        replaced = tuple(
+            n + b"/"
+            for n in branches
+            if self._holds(key, n + b"/") and _path(place, n).is_symlink()
+        )
         if replaced:
             self._names[key] = [name for name in self._names[key] if not name.startswith(replaced)]
             self.tables[key] = Table("", reader.read(list(group(self._names[key]))))
-        self.problems += [Problem(place.prefix + path, cause) for path, cause in listed.problems] + reader.problems
+        self.problems += [
+            Problem(place.prefix + path, cause) for path, cause in listed.problems
+        ] + reader.problems
         for name in branches:
             if not name.startswith(replaced):
                 self._branch(key, place, name)
@@ -90,13 +100,19 @@ class _Scan:
         name = os.fsencode(path)
         for key in self.tables:
             prefix = os.fsencode(key.partition("\0")[2])
-            if name.startswith(prefix) and (name + b"/" == prefix or self._covers(key, name[len(prefix) :])):
+            if name.startswith(prefix) and (
+                name + b"/" == prefix or self._covers(key, name[len(prefix) :])
+            ):
                 return
         if set(path.split("/")).isdisjoint(listing.STATE_FOLDERS):
             self._enter(_Place(_resolve(self.root / path), path, IGNORED, (self.root,)))
 
     def _branch(self, key: str, place: _Place, name: bytes) -> None:
-        path, prefix, way = _path(place, name), f"{place.prefix}{os.fsdecode(name)}/", (*place.way, place.real)
+        path, prefix, way = (
+            _path(place, name),
+            f"{place.prefix}{os.fsdecode(name)}/",
+            (*place.way, place.real),
+        )
         if os.path.islink(path):
             real = _resolve(path)
             if not self._stays_inside(key, place, path, real):
@@ -125,7 +141,9 @@ class _Scan:
             return False
         if os.path.isabs(target) or Path(os.path.normpath(link.parent / target)) != real:
             return False
-        return real == place.real or self._covers(key, os.fsencode(real.relative_to(place.real).as_posix()))
+        return real == place.real or self._covers(
+            key, os.fsencode(real.relative_to(place.real).as_posix())
+        )
 
     def _without_root(self, names: list[bytes], place: _Place) -> list[bytes]:
         """A link to a folder above the project must not bring the project in a second time."""
@@ -165,7 +183,11 @@ def _is_worktree(folder: Path, way: tuple[Path, ...]) -> bool:
     """Whether the folder is another checkout of a repository that we are in."""
     nested = find_repository(folder)
     around = (find_repository(outer) for outer in way)
-    return bool(nested and nested.top == folder and any(outer and outer.common == nested.common for outer in around))
+    return bool(
+        nested
+        and nested.top == folder
+        and any(outer and outer.common == nested.common for outer in around)
+    )
 
 
 def _in_background(work: Callable[[], listing.Listing]) -> Callable[[], listing.Listing]:

@@ -21,7 +21,9 @@ def signature(status: os.stat_result, now_ns: int) -> int:
 
     A file written within the present tick of the file system's clock could be written again with no trace.
     """
-    changed = status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns  # there, ctime is the birth
+    changed = (
+        status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+    )  # there, ctime is the birth
     tick = _SECOND // 20 if changed % _SECOND else 3 * _SECOND
     return hash(_FIELDS(status)) if changed < now_ns - tick else UNSURE
 

@@ -43,8 +43,12 @@ class Reader:
         for chunk in self._remembered:
             if chunk.names not in kept:
                 files = decode([chunk.block])
-                for name, signature in zip(chunk.names.split(b"\0"), array("q", chunk.signatures), strict=True):
-                    if signature != stats.UNSURE and (value := files.get(self._prefix + os.fsdecode(name))):
+                for name, signature in zip(
+                    chunk.names.split(b"\0"), array("q", chunk.signatures), strict=True
+                ):
+                    if signature != stats.UNSURE and (
+                        value := files.get(self._prefix + os.fsdecode(name))
+                    ):
                         known[name, signature] = value.removeprefix(self._mark)
         return [self._unchanged.get(names) or self._read_chunk(names, known) for names in groups]
 

@@ -10,15 +10,26 @@ from scope_receipt.formats import ocr, sniff
 from scope_receipt.formats.base import Attachment, Document, PlainText, Unreadable, broken, page_key
 
 if TYPE_CHECKING:
-    from scope_receipt.formats.draft import Draft
+    from scope_receipt.formats.draft import DocumentBuilder
 
-__all__ = ["Attachment", "Document", "Unreadable", "detect", "extract", "ocr", "page_key", "preview", "render", "sniff"]
+__all__ = [
+    "Attachment",
+    "Document",
+    "Unreadable",
+    "detect",
+    "extract",
+    "ocr",
+    "page_key",
+    "preview",
+    "render",
+    "sniff",
+]
 
 
 class Format(Protocol):
     """A module of this package, named as `sniff.identify` names its files."""
 
-    def read(self, stream: BinaryIO, draft: "Draft") -> None:
+    def read(self, stream: BinaryIO, draft: "DocumentBuilder") -> None:
         """Hand the draft all that the file holds, and a gap for whatever cannot be had."""
 
 
@@ -29,13 +40,13 @@ def detect(head: bytes, name: str) -> bool:
 
 def extract(stream: BinaryIO, name: str) -> Document | Literal["text", "zip"]:
     """Read a document, or hand the file back as plain text or a plain archive. Raises `Unreadable`."""
-    from scope_receipt.formats.draft import Draft
+    from scope_receipt.formats.draft import DocumentBuilder
 
     with _failing_as("file"):
         kind = sniff.identify(stream, name)
     if kind in ("text", "zip"):
         return "text" if kind == "text" else "zip"
-    draft = Draft(kind, name)
+    draft = DocumentBuilder(kind, name)
     try:
         with _failing_as(f"{kind} file"):
             _format(kind).read(stream, draft)
@@ -47,7 +58,7 @@ def extract(stream: BinaryIO, name: str) -> Document | Literal["text", "zip"]:
 def render(stream: BinaryIO, name: str, key: str) -> bytes:
     """A PNG of the picture or page that has this key. Raises `Unreadable`."""
     from scope_receipt.formats import pixels
-    from scope_receipt.formats.draft import Draft, Found
+    from scope_receipt.formats.draft import DocumentBuilder, Found
 
     with _failing_as("picture"):
         kind = sniff.identify(stream, name)
@@ -63,7 +74,7 @@ def render(stream: BinaryIO, name: str, key: str) -> bytes:
 
             return pixels.render(picture_part(stream, member[0]), int(number))
         try:
-            _format(kind).read(stream, Draft(kind, name, wanted=where))
+            _format(kind).read(stream, DocumentBuilder(kind, name, wanted=where))
         except Found as found:
             return pixels.render(found.stream, int(number))
     raise Unreadable(f"the file has no picture {key}; scan again")

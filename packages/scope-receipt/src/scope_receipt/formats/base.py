@@ -43,7 +43,9 @@ class Document:
     pictures: Mapping[int, str] = field(default_factory=dict)
     figures: int = 0  # logos and small pictures, which block nothing and are not inspected
     attachments: Sequence[Attachment] = ()
-    gaps: Sequence[str] = ()  # parts that could not be read, each with its cause; any of them blocks COMPLETE
+    gaps: Sequence[
+        str
+    ] = ()  # parts that could not be read, each with its cause; any of them blocks COMPLETE
 
 
 def broken(what: str, cause: object) -> Unreadable:

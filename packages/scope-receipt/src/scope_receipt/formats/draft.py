@@ -30,7 +30,7 @@ class Found(BaseException):
         self.stream = BytesIO(data)
 
 
-class Draft:
+class DocumentBuilder:
     def __init__(self, kind: str, name: str = "", wanted: str | None = None) -> None:
         self.kind = kind
         self.name = name
@@ -41,7 +41,9 @@ class Draft:
         self._characters = 0
         self._pictures: dict[int, str] = {}
         self._marks: dict[str, str] = {}  # by the picture's digest; "" for a figure
-        self._unplaced: dict[int, tuple[str, str]] = {}  # the label and key of each mark that is not yet written
+        self._unplaced: dict[
+            int, tuple[str, str]
+        ] = {}  # the label and key of each mark that is not yet written
         self._marked = 0
         self._attachments: dict[str, Attachment] = {}
         self._attached_bytes = 0
@@ -53,7 +55,11 @@ class Draft:
             raise OverLimit.of(f"{MAX_LINES:,} lines in a document")
         if heading and text.strip():
             self._add(f"[{one_line(heading)}]\n")
-        for line in text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n") if text else ():
+        for line in (
+            text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+            if text
+            else ()
+        ):
             marks = _MARK.findall(line) if "\0" in line else ()
             line = (_MARK.sub("", line) if marks else line).rstrip()
             if line or keep_blank:
@@ -92,7 +98,9 @@ class Draft:
                 frames = pixels.frames_with_text(data, shown)
                 keys = [f"part:{frame}:{part}" if part else f"{digest}:{frame}" for frame in frames]
                 self._marks[digest] = text = "".join(self.mark(label, key) for key in keys)
-            self.figures += (not text) - repeat  # a repeat was counted as a figure when it was shown smaller
+            self.figures += (
+                not text
+            ) - repeat  # a repeat was counted as a figure when it was shown smaller
             return text
         return ""
 
@@ -106,7 +114,9 @@ class Draft:
         """Take a file, and return the line that points to it."""
         self._attached_bytes += len(data)
         if self._attached_bytes > MAX_ATTACHED_BYTES or len(self._attachments) >= sniff.MAX_PARTS:
-            raise OverLimit.of(f"{MAX_ATTACHED_BYTES // MB} MB or {sniff.MAX_PARTS:,} files attached to a document")
+            raise OverLimit.of(
+                f"{MAX_ATTACHED_BYTES // MB} MB or {sniff.MAX_PARTS:,} files attached to a document"
+            )
         name = _valid(one_line(re.split(r"[/\\]", name)[-1])).strip()[-200:] or "attachment"
         if name in self._attachments:
             if self._attachments[name].data == data:
@@ -143,7 +153,9 @@ class Draft:
             gaps[MAX_GAPS:] = [f"and {len(gaps) - MAX_GAPS:,} more parts"]
         attachments = tuple(self._attachments.values())
         unit_name: Literal["pages", "lines"] = "pages" if self._paged else "lines"
-        return Document(self.kind, unit_name, self._units, self._pictures, self.figures, attachments, gaps)
+        return Document(
+            self.kind, unit_name, self._units, self._pictures, self.figures, attachments, gaps
+        )
 
     def _place(self, mark: int) -> None:
         if found := self._unplaced.pop(mark, None):
@@ -165,4 +177,8 @@ def check_length(characters: int) -> None:
 
 def _valid(text: str) -> str:
     """Join surrogate pairs and replace lone halves, which no output could encode."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )

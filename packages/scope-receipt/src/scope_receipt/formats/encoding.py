@@ -8,13 +8,26 @@ _ASCII = bytes(range(128))
 
 # Most used first, each with the letters beyond ASCII of the languages that are saved in it.
 _ALPHABETS = {
-    "cp1252": ("àâæçéèêëîïôœùûü", "äöüßé", "áéíóúüñ", "áâãàçéêíóôõú", "àèéìòù", "åäöé", "æøåé", "áðéíóúýþæö"),
+    "cp1252": (
+        "àâæçéèêëîïôœùûü",
+        "äöüßé",
+        "áéíóúüñ",
+        "áâãàçéêíóôõú",
+        "àèéìòù",
+        "åäöé",
+        "æøåé",
+        "áðéíóúýþæö",
+    ),
     "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "ăâîşţ", "čćđšž"),
     "cp1254": ("çğıiöşüâîû",),
     "iso8859_2": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž"),
     "cp1257": ("ąčęėįšųūž", "āčēģīķļņšūž", "äõöüšž"),
 }
-_DOS_ALPHABETS = {"cp850": _ALPHABETS["cp1252"], "cp852": _ALPHABETS["cp1250"], "cp1252": _ALPHABETS["cp1252"]}
+_DOS_ALPHABETS = {
+    "cp850": _ALPHABETS["cp1252"],
+    "cp852": _ALPHABETS["cp1250"],
+    "cp1252": _ALPHABETS["cp1252"],
+}
 _OTHER_LATIN = ("cp1258", "mac_roman", "cp850", "cp437")
 # Each with the byte pairs that its standard gives to punctuation and to the characters in everyday use.
 _EAST_ASIAN = {
@@ -37,7 +50,10 @@ def unmarked_utf16(head: bytes) -> str | None:
     """UTF-16 without its mark shows in the zero halves of its ASCII characters."""
     if b"\0" not in head:
         return None
-    for encoding, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
+    for encoding, high, low in (
+        ("utf-16-le", head[1::2], head[::2]),
+        ("utf-16-be", head[::2], head[1::2]),
+    ):
         if high.count(0) > max(4 * low.count(0), 2, len(high) // 20):
             text = head.decode(encoding, "replace")[:-1]
             if "".join(text.split()).isprintable() and "\ufffd" not in text:
@@ -57,13 +73,17 @@ def guess(data: bytes) -> str | None:
         found = _east_asian(sample) or _statistical(sample, [*_OTHER_SCRIPTS, *_EAST_ASIAN])
     else:
         candidates = [*_ALPHABETS, *_OTHER_LATIN, *_OTHER_SCRIPTS, *_EAST_ASIAN]
-        found = _latin(sample, _ALPHABETS) or _east_asian(sample) or _statistical(sample, candidates)
+        found = (
+            _latin(sample, _ALPHABETS) or _east_asian(sample) or _statistical(sample, candidates)
+        )
     return found or ("cp1252" if high * 10 < len(data) else None)
 
 
 def _is_other_script(sample: bytes) -> bool:
     """Outside the Latin script, nearly every letter of a word is beyond ASCII."""
-    spelt = b"".join(word for word in re.findall(rb"[A-Za-z\x80-\xff]{3,}", sample) if not word.isascii())
+    spelt = b"".join(
+        word for word in re.findall(rb"[A-Za-z\x80-\xff]{3,}", sample) if not word.isascii()
+    )
     return len(spelt.translate(None, _ASCII)) * 5 > len(spelt) * 3 + 5
 
 
@@ -74,17 +94,26 @@ def _latin(sample: bytes, candidates: dict[str, tuple[str, ...]]) -> str | None:
             text = sample.decode(encoding)
         except UnicodeDecodeError:
             continue
-        letters = {letter.lower()[0] for letter in set(text) if letter.isalpha() and letter not in "ªºµ"}
+        letters = {
+            letter.lower()[0] for letter in set(text) if letter.isalpha() and letter not in "ªºµ"
+        }
         letters = {letter for letter in letters if not letter.isascii()}
         inside = re.findall(r"(?<=[^\W\d])[^\x00-\x7f](?=[^\W\d])", text)
-        spells = any(letters <= set(alphabet) for alphabet in alphabets) and all(map(_belongs_in_word, set(inside)))
-        if spells and not re.search("[\x80-\x9f\u2500-\u259f]", text):  # controls, or the lines of DOS boxes
+        spells = any(letters <= set(alphabet) for alphabet in alphabets) and all(
+            map(_belongs_in_word, set(inside))
+        )
+        if spells and not re.search(
+            "[\x80-\x9f\u2500-\u259f]", text
+        ):  # controls, or the lines of DOS boxes
             return encoding
     return None
 
 
 def _belongs_in_word(character: str) -> bool:
-    return unicodedata.category(character) in ("Ll", "Lu", "Pd", "Pf", "Zs", "Cf") or character in "´…·"
+    return (
+        unicodedata.category(character) in ("Ll", "Lu", "Pd", "Pf", "Zs", "Cf")
+        or character in "´…·"
+    )
 
 
 def _east_asian(sample: bytes) -> str | None:
@@ -92,10 +121,16 @@ def _east_asian(sample: bytes) -> str | None:
     scores = {}
     for encoding, everyday in _EAST_ASIAN.items():
         try:
-            pairs = [int.from_bytes(char.encode(encoding)) for char in sample.decode(encoding) if not char.isascii()]
+            pairs = [
+                int.from_bytes(char.encode(encoding))
+                for char in sample.decode(encoding)
+                if not char.isascii()
+            ]
         except UnicodeError:
             continue
-        scores[encoding] = sum(low <= pair <= high for pair in pairs for low, high in everyday) / len(pairs)
+        scores[encoding] = sum(
+            low <= pair <= high for pair in pairs for low, high in everyday
+        ) / len(pairs)
         if encoding == "cp949" and len(pairs) < 4:  # so few could as well be Chinese
             scores[encoding] -= 0.01
     best = max(scores, key=scores.__getitem__, default=None)
@@ -105,11 +140,15 @@ def _east_asian(sample: bytes) -> str | None:
 def _statistical(sample: bytes, order: list[str]) -> str | None:
     from charset_normalizer import from_bytes  # slow to load
 
-    matches = from_bytes(sample, cp_isolation=order, preemptive_behaviour=False, enable_fallback=False)
+    matches = from_bytes(
+        sample, cp_isolation=order, preemptive_behaviour=False, enable_fallback=False
+    )
     best = matches.best()
     if best is None:
         return None
-    ties = [match for match in matches if (match.chaos, match.coherence) == (best.chaos, best.coherence)]
+    ties = [
+        match for match in matches if (match.chaos, match.coherence) == (best.chaos, best.coherence)
+    ]
     return min((name for match in ties for name in match.could_be_from_charset), key=order.index)
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from xml.etree.ElementTree import Element
 
 from scope_receipt.formats import markup, ooxml
-from scope_receipt.formats.draft import Draft, check_length
+from scope_receipt.formats.draft import DocumentBuilder, check_length
 from scope_receipt.formats.layout import flat, labelled
 from scope_receipt.formats.package import Package
 
@@ -16,7 +16,7 @@ _BUILT_IN = {9: "0%", 10: "0%", 22: "d h", 46: "[h]"} | dict.fromkeys(_DATES, "d
 _BUILT_IN |= dict.fromkeys((18, 19, 20, 21, 45, 47), "h")
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     package = Package(stream, draft)
     book = ooxml.Part(package, ooxml.main_part(package, "xl/workbook.xml"))
     root = package.xml(book.name)
@@ -31,7 +31,10 @@ def read(stream: BinaryIO, draft: Draft) -> None:
                     draft.write(cells.row(element) if element.tag == "row" else sheet.text(element))
             for part in sheet.related("comments", "threadedComment", "drawing"):
                 draft.write(ooxml.Part(package, part).read())
-    names = (f"{n.get('name')} = {n.text} {labelled('Comment', n.get('comment'))}" for n in root.iter("definedName"))
+    names = (
+        f"{n.get('name')} = {n.text} {labelled('Comment', n.get('comment'))}"
+        for n in root.iter("definedName")
+    )
     draft.write("\n".join(names), "Names")
     draft.write("\n".join(cells.unused()), "Text that no cell holds")
     ooxml.finish(package)
@@ -53,12 +56,19 @@ class _Cells:
                     check_length(length := length + len(self._strings[-1]) + 10)
         for styles in map(book.package.xml, book.related("styles")):
             codes = {str(id_): code for id_, code in _BUILT_IN.items()}
-            codes |= {each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iter("numFmt")}
-            self._formats = [codes.get(style.get("numFmtId", ""), "") for style in styles.findall("cellXfs/xf")]
+            codes |= {
+                each.get("numFmtId", ""): each.get("formatCode", "")
+                for each in styles.iter("numFmt")
+            }
+            self._formats = [
+                codes.get(style.get("numFmtId", ""), "") for style in styles.findall("cellXfs/xf")
+            ]
 
     def unused(self) -> list[str]:
         strings = [text for index, text in enumerate(self._strings) if index not in self._used]
-        return strings + [code for code in dict.fromkeys(self._formats) if '"' in code and "@" in code]
+        return strings + [
+            code for code in dict.fromkeys(self._formats) if '"' in code and "@" in code
+        ]
 
     def row(self, row: Element) -> str:
         """A cell is named only if it does not follow the one before."""
@@ -66,9 +76,13 @@ class _Cells:
         for cell in row:
             if text := flat(self._cell(cell)):
                 column = _column(cell.get("r", ""))
-                texts.append(text if column == expected or not column else f"{cell.get('r')}: {text}")
+                texts.append(
+                    text if column == expected or not column else f"{cell.get('r')}: {text}"
+                )
                 expected = column + 1
-        return " | ".join(texts) + " [hidden row]" * (bool(texts) and row.get("hidden") in ("1", "true"))
+        return " | ".join(texts) + " [hidden row]" * (
+            bool(texts) and row.get("hidden") in ("1", "true")
+        )
 
     def _cell(self, cell: Element) -> str:
         kind, value, formula = cell.get("t", "n"), cell.findtext("v") or "", cell.findtext("f")
@@ -85,7 +99,9 @@ class _Cells:
 
     def _number(self, stored: str, code: str) -> str:
         words = " ".join(dict.fromkeys(re.findall(r'"([^"]*[^"\s-][^"]*)"', code[:500])))
-        bare = re.sub(r'"[^"]*"|\\.|\[(?![hH]+\])[^\]]*\]|[_*].|(?i:general)', "", code[:500]).lower()
+        bare = re.sub(
+            r'"[^"]*"|\\.|\[(?![hH]+\])[^\]]*\]|[_*].|(?i:general)', "", code[:500]
+        ).lower()
         with suppress(ValueError, OverflowError):
             number = float(stored)
             if re.search("[dyhs]|^[^0#]*m", bare):
@@ -107,4 +123,8 @@ def _column(reference: str) -> int:
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"_x(?!0000)([0-9A-F]{4})_", lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
+    return (
+        re.sub(r"_x(?!0000)([0-9A-F]{4})_", lambda code: chr(int(code[1], 16)), text)
+        if "_x" in text
+        else text
+    )

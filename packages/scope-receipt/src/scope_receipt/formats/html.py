@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from scope_receipt.formats import markup, plain
 from scope_receipt.formats.base import MB, whole
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 from scope_receipt.formats.layout import labelled
 
 MAX_BYTES = 50 * MB
@@ -84,17 +84,19 @@ _MACHINERY = re.compile(
 )
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     markup.check_size(data := whole(stream, MAX_BYTES, "an HTML file"))
     draft.write(to_text(decode(data), draft))
 
 
 def decode(data: bytes) -> str:
-    declared = re.search(rb"""(?:charset|encoding)\s*=\s*["']?(?!utf-16)([\w-]{1,30})""", data[:4096], re.IGNORECASE)
+    declared = re.search(
+        rb"""(?:charset|encoding)\s*=\s*["']?(?!utf-16)([\w-]{1,30})""", data[:4096], re.IGNORECASE
+    )
     return plain.decode(data, declared[1].decode() if declared else None)
 
 
-def to_text(source: str, draft: Draft, linked: Callable[[str], str] | None = None) -> str:
+def to_text(source: str, draft: DocumentBuilder, linked: Callable[[str], str] | None = None) -> str:
     """`linked` gives what stands for a picture that the page's own package holds."""
     source, parts, at = source.replace("\0", ""), [], 0
     preformatted = in_row = False
@@ -104,11 +106,19 @@ def to_text(source: str, draft: Draft, linked: Callable[[str], str] | None = Non
         if text := token["text"]:
             parts.append(unescape(text if preformatted else re.sub(r"[ \t\r\n]+", " ", text)))
         elif not tag:
-            parts.append(token["literal"] or labelled("Comment", inline_data(token["comment"] or "", draft)))
-        elif tag in ("script", "style") and not token["end"] and not token["attributes"].endswith("/"):
+            parts.append(
+                token["literal"] or labelled("Comment", inline_data(token["comment"] or "", draft))
+            )
+        elif (
+            tag in ("script", "style")
+            and not token["end"]
+            and not token["attributes"].endswith("/")
+        ):
             closing = re.compile(f"</{tag}", re.IGNORECASE).search(source, at)
             start, at = at, closing.start() if closing else len(source)
-            parts.append(_code(tag, inline_data(source[start:at], draft)) if closing else source[start:])
+            parts.append(
+                _code(tag, inline_data(source[start:at], draft)) if closing else source[start:]
+            )
         else:
             in_row = not token["end"] if tag == "tr" else in_row and tag != "table"
             preformatted = not token["end"] if tag in ("pre", "textarea") else preformatted
@@ -118,11 +128,13 @@ def to_text(source: str, draft: Draft, linked: Callable[[str], str] | None = Non
                 parts.append(links.pop() if tag == "a" and links else _CLOSINGS.get(tag, ""))
             else:
                 parts.append(_OPENINGS.get(tag, ""))
-                (links if tag == "a" else parts).append(_attributes(tag, token["attributes"], draft, linked))
+                (links if tag == "a" else parts).append(
+                    _attributes(tag, token["attributes"], draft, linked)
+                )
     return "".join(parts + links)
 
 
-def inline_data(text: str, draft: Draft) -> str:
+def inline_data(text: str, draft: DocumentBuilder) -> str:
     """The text, with each `data:` address taken as the picture or file that it holds."""
 
     def take(found: re.Match[str]) -> str:
@@ -130,13 +142,19 @@ def inline_data(text: str, draft: Draft) -> str:
             data = base64.b64decode(re.sub("&#1[03];", "", found[2]) + "==")
             if found[1].startswith("image/"):
                 return draft.picture(data, "embedded picture")
-            return "" if "font" in found[1] else draft.attach("embedded." + found[1].rpartition("/")[2], data)
+            return (
+                ""
+                if "font" in found[1]
+                else draft.attach("embedded." + found[1].rpartition("/")[2], data)
+            )
         return ""
 
     return _DATA.sub(take, text) if ";base64," in text else text
 
 
-def _attributes(tag: str, written: str, draft: Draft, linked: Callable[[str], str] | None) -> str:
+def _attributes(
+    tag: str, written: str, draft: DocumentBuilder, linked: Callable[[str], str] | None
+) -> str:
     said = []
     for name, *values in _ATTRIBUTE.findall(written):
         name, value = name.lower(), unescape("".join(values))
@@ -156,5 +174,9 @@ def _attributes(tag: str, written: str, draft: Draft, linked: Callable[[str], st
 def _code(tag: str, code: str) -> str:
     """A script may hold any text. Of a style sheet, only its comments, pictures and `content` do."""
     if tag == "style":
-        code = "\n".join(re.findall(r"""/\*.*?(?:\*/|\Z)|\0[0-9]+\0|(?<![\w-])content\s*+:[^;}]*+""", code, re.DOTALL))
+        code = "\n".join(
+            re.findall(
+                r"""/\*.*?(?:\*/|\Z)|\0[0-9]+\0|(?<![\w-])content\s*+:[^;}]*+""", code, re.DOTALL
+            )
+        )
     return f"\n[{tag.title()}]\n{code}\n" if code.strip() else ""

@@ -4,12 +4,12 @@ import re
 from typing import BinaryIO
 
 from scope_receipt.formats.base import MB, PlainText
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 
 MAX_BYTES = 50 * MB
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES or b";base64," not in data:
         raise PlainText

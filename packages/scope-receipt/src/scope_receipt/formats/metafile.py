@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from scope_receipt.formats.base import MB, whole
-from scope_receipt.formats.draft import Draft, Size
+from scope_receipt.formats.draft import DocumentBuilder, Size
 from scope_receipt.formats.sniff import by_head
 
 # Record types, each with where it says its bitmap is.
@@ -18,19 +18,21 @@ def matches(data: bytes) -> bool:
     return by_head(data[:64]) == "metafile"
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     draft.write(text(whole(stream, 60 * MB, "a metafile"), "drawing", None, draft))
 
 
-def text(data: bytes, label: str, shown: Size | None, draft: Draft) -> str:
+def text(data: bytes, label: str, shown: Size | None, draft: DocumentBuilder) -> str:
     found = []
     for item in _emf(data, draft) if data[40:44] == b" EMF" else _wmf(data):
-        found.append(item.replace("\0", "") if isinstance(item, str) else draft.picture(item, label, shown))
+        found.append(
+            item.replace("\0", "") if isinstance(item, str) else draft.picture(item, label, shown)
+        )
     said = " ".join(filter(str.strip, found))
     return said and f"\n[Drawing: {said}]\n"
 
 
-def _emf(data: bytes, draft: Draft) -> Iterator[str | bytes]:
+def _emf(data: bytes, draft: DocumentBuilder) -> Iterator[str | bytes]:
     at = 0
     while at + 8 <= len(data):
         kind, size = struct.unpack_from("<II", data, at)
@@ -38,17 +40,25 @@ def _emf(data: bytes, draft: Draft) -> Iterator[str | bytes]:
         if kind in (83, 84):
             count, start, options = struct.unpack_from("<III", record, 44)
             if options & _GLYPHS:
-                draft.gap("a drawing holds text that cannot be decoded; review it yourself and waive the file")
+                draft.gap(
+                    "a drawing holds text that cannot be decoded; review it yourself and waive the file"
+                )
             else:
                 yield record[start : start + count * (kind - 82)].decode(
                     "utf-16-le" if kind == 84 else "cp1252", "replace"
                 )
         elif kind in _EMF_BITMAPS and len(record) >= _EMF_BITMAPS[kind] + 16:
-            header, header_size, bits, bits_size = struct.unpack_from("<IIII", record, _EMF_BITMAPS[kind])
+            header, header_size, bits, bits_size = struct.unpack_from(
+                "<IIII", record, _EMF_BITMAPS[kind]
+            )
             if header_size:
                 yield record[header : header + header_size] + record[bits : bits + bits_size]
-        elif kind == 70 and record[12:20] == b"EMF+\x01\x40\x00\x00":  # EMF+ alone, with no plain records beside it
-            draft.gap("a drawing is in EMF+, which is not read; review it yourself and waive the file")
+        elif (
+            kind == 70 and record[12:20] == b"EMF+\x01\x40\x00\x00"
+        ):  # EMF+ alone, with no plain records beside it
+            draft.gap(
+                "a drawing is in EMF+, which is not read; review it yourself and waive the file"
+            )
         elif kind == 14:
             return
 

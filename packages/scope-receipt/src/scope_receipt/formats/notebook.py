@@ -7,15 +7,24 @@ from typing import Any, BinaryIO
 
 from scope_receipt.formats import html, plain
 from scope_receipt.formats.base import MB, PlainText, whole
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 from scope_receipt.formats.layout import adds_to, labelled
 
 MAX_BYTES = 60 * MB
 
-_MACHINERY = ("kernelspec", "language_info", "collapsed", "scrolled", "execution", "ExecuteTime", "id", "jupyter")
+_MACHINERY = (
+    "kernelspec",
+    "language_info",
+    "collapsed",
+    "scrolled",
+    "execution",
+    "ExecuteTime",
+    "id",
+    "jupyter",
+)
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     try:
         notebook = json.loads(plain.decode(whole(stream, MAX_BYTES, "a notebook")))
         cells = notebook["cells"]
@@ -28,13 +37,20 @@ def read(stream: BinaryIO, draft: Draft) -> None:
             for bundle in cell.get("attachments", {}).values():
                 draft.write(_bundle(bundle, draft))
             for output in cell.get("outputs", ()):
-                error = [": ".join(filter(None, map(output.get, ("ename", "evalue")))), *output.get("traceback", ())]
-                texts = [_joined(output.get("text", "")), *map(_joined, error), _bundle(output.get("data", {}), draft)]
+                error = [
+                    ": ".join(filter(None, map(output.get, ("ename", "evalue")))),
+                    *output.get("traceback", ()),
+                ]
+                texts = [
+                    _joined(output.get("text", "")),
+                    *map(_joined, error),
+                    _bundle(output.get("data", {}), draft),
+                ]
                 draft.write(re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(texts)), "Output")
     draft.write(_notes(notebook))
 
 
-def _bundle(forms: dict[str, Any], draft: Draft) -> str:
+def _bundle(forms: dict[str, Any], draft: DocumentBuilder) -> str:
     """One result in several forms. Each that says more than those before it is written."""
     text = ""
     for kind, content in sorted(forms.items(), key=lambda form: form[0] != "text/plain"):
@@ -50,11 +66,19 @@ def _bundle(forms: dict[str, Any], draft: Draft) -> str:
 
 
 def _notes(owner: dict[str, Any]) -> str:
-    kept = {key: value for key, value in owner.get("metadata", {}).items() if value and key not in _MACHINERY}
+    kept = {
+        key: value
+        for key, value in owner.get("metadata", {}).items()
+        if value and key not in _MACHINERY
+    }
     return labelled("Metadata", _joined(kept)) if kept else ""
 
 
 def _joined(content: object) -> str:
     is_lines = isinstance(content, list | str) and all(isinstance(line, str) for line in content)
-    text = "".join(content) if is_lines and isinstance(content, list | str) else json.dumps(content, ensure_ascii=False)
+    text = (
+        "".join(content)
+        if is_lines and isinstance(content, list | str)
+        else json.dumps(content, ensure_ascii=False)
+    )
     return text.replace("\0", "")

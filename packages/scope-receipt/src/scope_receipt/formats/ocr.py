@@ -37,7 +37,9 @@ def read(png: bytes, timeout: float) -> str:
     if pixels.is_blank(image):
         return ""
     image = ImageOps.autocontrast(image.convert("L"))
-    if image.width * image.height < 1_500_000:  # letters at a screen's resolution are too small for Tesseract
+    if (
+        image.width * image.height < 1_500_000
+    ):  # letters at a screen's resolution are too small for Tesseract
         image = image.resize((image.width * 2, image.height * 2), Image.Resampling.LANCZOS)
     best = Reading("", 0, 0)
     # Layout 3 finds columns and paragraphs; 11 finds scattered words, as in a diagram.
@@ -55,7 +57,9 @@ def _recognise(image: "Image", layout: int, deadline: float) -> Reading:
     from scope_receipt.formats import pixels
 
     table = _tesseract(
-        ["stdin", "stdout", "--psm", str(layout), "-c", "tessedit_create_tsv=1"], pixels.png(image), deadline
+        ["stdin", "stdout", "--psm", str(layout), "-c", "tessedit_create_tsv=1"],
+        pixels.png(image),
+        deadline,
     )
     lines: dict[tuple[str, ...], list[str]] = {}
     sure = total = 0
@@ -83,7 +87,9 @@ def _tesseract(arguments: list[str], data: bytes, deadline: float) -> str:
     except subprocess.TimeoutExpired:
         raise Unreadable(f"OCR took too long on this picture; {_VIEW}") from None
     except OSError as error:
-        raise Unreadable(f"Tesseract could not be started ({error.strerror}); install it, or {_VIEW}") from None
+        raise Unreadable(
+            f"Tesseract could not be started ({error.strerror}); install it, or {_VIEW}"
+        ) from None
     if done.returncode:
         cause = " ".join(done.stderr.decode(errors="replace").split())[-160:]
         raise Unreadable(f"Tesseract failed ({cause}); {_VIEW}")

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import olefile
 
 from scope_receipt.formats.base import MB, Unreadable, whole
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 
 _REFUSALS = {
     "EncryptedPackage": "locked Office file (it needs a password); save a copy without one",
@@ -19,7 +19,7 @@ _REFUSALS = {
 }
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     with olefile.OleFileIO(whole(stream, 120 * MB, "a compound file")) as compound:
         for name, cause in _REFUSALS.items():
             if compound.exists(name):
@@ -28,12 +28,18 @@ def read(stream: BinaryIO, draft: Draft) -> None:
             if compound.exists(name):
                 return draft.write(draft.attach("contents", compound.openstream(name).read()))
         if compound.exists("\x01Ole10Native"):
-            return draft.write(draft.attach(*_unwrapped(compound.openstream("\x01Ole10Native").read())))
-    raise Unreadable("a compound file of a kind that is not read; save it as PDF, or exclude or waive it")
+            return draft.write(
+                draft.attach(*_unwrapped(compound.openstream("\x01Ole10Native").read()))
+            )
+    raise Unreadable(
+        "a compound file of a kind that is not read; save it as PDF, or exclude or waive it"
+    )
 
 
 def _unwrapped(native: bytes) -> tuple[str, bytes]:
     """After a length and flags come a label, a path, flags, a second path with its length, and a sized file."""
     label, _, rest = native[6:].split(b"\0", 2)
     start = 8 + struct.unpack_from("<I", rest, 4)[0]
-    return label.decode("cp1252", "replace"), rest[start + 4 :][: struct.unpack_from("<I", rest, start)[0]]
+    return label.decode("cp1252", "replace"), rest[start + 4 :][
+        : struct.unpack_from("<I", rest, start)[0]
+    ]

@@ -41,7 +41,11 @@ _MACHINERY = frozenset(
     ]
 )
 _CHANGES = {"ins": "Inserted", "del": "Deleted", "moveTo": "Moved here", "moveFrom": "Moved away"}
-_MARKS = {"footnoteReference": "footnote", "endnoteReference": "endnote", "commentReference": "comment"}
+_MARKS = {
+    "footnoteReference": "footnote",
+    "endnoteReference": "endnote",
+    "commentReference": "comment",
+}
 _SAID = {  # attributes that a person wrote
     "descr": "Alt text",
     "alt": "Alt text",
@@ -65,7 +69,16 @@ _SAID_IN_VAL = {
     "tblDescription": "Alt text",
 }
 _PLAIN_FIELD = re.compile(r"\s*(?:PAGE|NUMPAGES|PAGEREF|TOC|SEQ|REF|FORM\w+|HYPERLINK +\\l)\b")
-_PROPERTIES = ("title", "subject", "creator", "keywords", "description", "category", "Company", "Manager")
+_PROPERTIES = (
+    "title",
+    "subject",
+    "creator",
+    "keywords",
+    "description",
+    "category",
+    "Company",
+    "Manager",
+)
 _NO_TEXT = re.compile(
     r"\[content_types\]|.*\.rels$|docprops/thumbnail|_xmlsignatures/|docmetadata/|customui/|\[trash\]/"
     r"|.*/(?:theme|printersettings|webextensions)/|.*\.wdp$"
@@ -84,14 +97,20 @@ class Relation(NamedTuple):
 class Part:
     """One XML part. `numbering` gives what stands before a paragraph."""
 
-    def __init__(self, package: Package, name: str, numbering: Callable[[Element], str] = lambda _: "") -> None:
+    def __init__(
+        self, package: Package, name: str, numbering: Callable[[Element], str] = lambda _: ""
+    ) -> None:
         self.package = package
         self.name = name
         self.relations = _relations(package, name)
         self._numbering = numbering
 
     def related(self, *kinds: str) -> list[str]:
-        return [each.target for each in self.relations.values() if each.kind in kinds and not each.is_external]
+        return [
+            each.target
+            for each in self.relations.values()
+            if each.kind in kinds and not each.is_external
+        ]
 
     def read(self) -> str:
         """The part's text, if nobody has had it yet."""
@@ -111,8 +130,12 @@ class Part:
         if tag in ("inline", "anchor", "pic", "shape"):
             shown = _size(element) or shown
         if tag == "tr":
-            cells = [cell for child in element for cell in ([child] if child.tag != "sdt" else child)]
-            return row(self.text(cell) for cell in cells if cell.tag not in ("trPr", "tblPrEx", "extLst"))
+            cells = [
+                cell for child in element for cell in ([child] if child.tag != "sdt" else child)
+            ]
+            return row(
+                self.text(cell) for cell in cells if cell.tag not in ("trPr", "tblPrEx", "extLst")
+            )
         before = self._numbering(element) if tag == "p" else ""
         children = [self.text(child, shown) for child in element]
         if tag == "AlternateContent":  # the same content again, for older programs
@@ -123,12 +146,20 @@ class Part:
     def _dress(self, element: Element, inner: str, shown: Size | None) -> str:
         tag, get = element.tag, element.get
         if element.attrib:
-            said = (labelled(label, get(name)) for name, label in _SAID.items() if name in element.attrib)
-            inner += "".join(said) + "".join(self._follow(v, shown) for k, v in element.items() if k.startswith("r:"))
+            said = (
+                labelled(label, get(name))
+                for name, label in _SAID.items()
+                if name in element.attrib
+            )
+            inner += "".join(said) + "".join(
+                self._follow(v, shown) for k, v in element.items() if k.startswith("r:")
+            )
         if tag in ("p", "ser", "cm", "threadedComment", "dataValidation", "cacheField"):
             return f"{inner}\n"
         if tag in _CHANGES:
-            return f"[{_CHANGES[tag]} by {get('author', 'someone')}: {inner}]" if inner.strip() else ""
+            return (
+                f"[{_CHANGES[tag]} by {get('author', 'someone')}: {inner}]" if inner.strip() else ""
+            )
         if tag in _MARKS:
             return f"[{_MARKS[tag]} {get('id')}]"
         if tag in ("footnote", "endnote", "comment"):
@@ -141,7 +172,13 @@ class Part:
         if tag == "txbxContent":
             return f"\n[Text box]\n{inner}[End of text box]\n" if inner.strip() else ""
         if tag == "checkBox":
-            return "☒" if any(c.tag in ("checked", "default") and c.get("val", "1") == "1" for c in element) else "☐"
+            return (
+                "☒"
+                if any(
+                    c.tag in ("checked", "default") and c.get("val", "1") == "1" for c in element
+                )
+                else "☐"
+            )
         if tag in ("s", "n", "d") and "v" in element.attrib:  # a pivot table's own copy of its data
             return f"{get('v')} "
         return _LITERALS.get(tag, inner)
@@ -154,7 +191,9 @@ class Part:
             return self.package.picture(target, shown) if target in self.package else ""
         if kind in ("chart", "chartEx", "diagramData"):
             text = Part(self.package, target).read()
-            return text.strip() and f"\n[{'Diagram' if kind == 'diagramData' else 'Chart'}]\n{text}\n"
+            return (
+                text.strip() and f"\n[{'Diagram' if kind == 'diagramData' else 'Chart'}]\n{text}\n"
+            )
         return ""
 
 
@@ -166,7 +205,9 @@ def finish(package: Package) -> None:
     """The document's properties, and whatever parts are left."""
     draft = package.draft
     for name in sorted(package.unread(), key=lambda name: not name.endswith((".xml", ".vml"))):
-        if not package.is_unread(name) or (_NO_TEXT.match(name) and not name.startswith("docprops/c")):
+        if not package.is_unread(name) or (
+            _NO_TEXT.match(name) and not name.startswith("docprops/c")
+        ):
             continue
         with draft.part(name):
             if name.startswith("docprops/"):
@@ -179,7 +220,9 @@ def finish(package: Package) -> None:
 
 def _properties(root: Element) -> str:
     kept = (child for child in root if child.tag in _PROPERTIES or child.tag == "property")
-    return "\n".join(labelled(child.get("name") or child.tag.title(), text_of(child)) for child in kept)
+    return "\n".join(
+        labelled(child.get("name") or child.tag.title(), text_of(child)) for child in kept
+    )
 
 
 def _relations(package: Package, name: str) -> dict[str, Relation]:
@@ -188,7 +231,9 @@ def _relations(package: Package, name: str) -> dict[str, Relation]:
     for link in package.xml(listing) if listing in package else ():
         target, is_external = link.get("Target", ""), link.get("TargetMode") == "External"
         kind = link.get("Type", "").rpartition("/")[2]
-        found[link.get("Id", "")] = Relation(kind, target if is_external else resolve(name, target), is_external)
+        found[link.get("Id", "")] = Relation(
+            kind, target if is_external else resolve(name, target), is_external
+        )
     return found
 
 
@@ -196,5 +241,7 @@ def _size(element: Element) -> Size | None:
     for extent in (element.find("extent"), element.find("spPr/xfrm/ext")):
         if extent is not None and extent.get("cx", "").isdigit() and extent.get("cy", "").isdigit():
             return int(extent.attrib["cx"]) / _EMU, int(extent.attrib["cy"]) / _EMU
-    points = re.search(r"width:(\d{1,5})[\d.]*pt;height:(\d{1,5})[\d.]*pt", element.get("style", ""))
+    points = re.search(
+        r"width:(\d{1,5})[\d.]*pt;height:(\d{1,5})[\d.]*pt", element.get("style", "")
+    )
     return (int(points[1]), int(points[2])) if points else None

@@ -7,11 +7,17 @@ from xml.etree.ElementTree import Element
 
 from scope_receipt.formats import markup
 from scope_receipt.formats.base import Unreadable, whole
-from scope_receipt.formats.draft import Draft, Size
+from scope_receipt.formats.draft import DocumentBuilder, Size
 from scope_receipt.formats.layout import flat, labelled, row
 from scope_receipt.formats.package import Package, resolve
 
-_LITERALS = {"s": " ", "tab": "\t", "change-start": "[Inserted: ", "change-end": "]", "line-break": "\n"}
+_LITERALS = {
+    "s": " ",
+    "tab": "\t",
+    "change-start": "[Inserted: ",
+    "change-end": "]",
+    "line-break": "\n",
+}
 _LABELS = {
     "note": "Note",
     "annotation": "Comment",
@@ -22,9 +28,20 @@ _LABELS = {
     "header": "Header",
     "footer": "Footer",
 }
-_SAID = ("string-value", "current-value", "label")  # attributes of hidden text, variables and form fields
-_MACHINERY = frozenset(["styles", "automatic-styles", "settings", "generator", "editing-cycles", "editing-duration"])
-_PROMPTS = ("title", "outline", "notes", "page-number")  # placeholders of a master page, which no slide shows
+_SAID = (
+    "string-value",
+    "current-value",
+    "label",
+)  # attributes of hidden text, variables and form fields
+_MACHINERY = frozenset(
+    ["styles", "automatic-styles", "settings", "generator", "editing-cycles", "editing-duration"]
+)
+_PROMPTS = (
+    "title",
+    "outline",
+    "notes",
+    "page-number",
+)  # placeholders of a master page, which no slide shows
 _NO_TEXT = re.compile(
     r"mimetype$|meta-inf/|thumbnails/|configurations2/|objectreplacements/|layout-cache$|(?:.*/)?settings\.xml$"
     r"|.*\.rdf$|pictures/tablepreview"
@@ -32,13 +49,21 @@ _NO_TEXT = re.compile(
 _POINTS = {"in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4, "pt": 1}
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     if stream.read(2) != b"PK":
-        draft.write(_Flow(draft).text(markup.parse(whole(stream, markup.MAX_XML_BYTES, "a flat OpenDocument"))))
+        draft.write(
+            _Flow(draft).text(
+                markup.parse(whole(stream, markup.MAX_XML_BYTES, "a flat OpenDocument"))
+            )
+        )
         return
     package = Package(stream, draft)
-    if "META-INF/manifest.xml" in package and b"encryption-data" in package.data("META-INF/manifest.xml"):
-        raise Unreadable("locked document (it needs a password); save a copy without one, or exclude or waive it")
+    if "META-INF/manifest.xml" in package and b"encryption-data" in package.data(
+        "META-INF/manifest.xml"
+    ):
+        raise Unreadable(
+            "locked document (it needs a password); save a copy without one, or exclude or waive it"
+        )
     draft.write(_Flow(draft, package).text(package.xml("content.xml")))
     for name in sorted(package.unread(), key=lambda name: not name.endswith(".xml")):
         if package.is_unread(name) and not _NO_TEXT.match(name):
@@ -46,11 +71,16 @@ def read(stream: BinaryIO, draft: Draft) -> None:
                 if not name.endswith(".xml"):
                     draft.write(package.other(name))
                 elif data := package.data(name).strip():
-                    draft.write(_Flow(draft, package, name).text(markup.parse(data)), name.rpartition("/")[0])
+                    draft.write(
+                        _Flow(draft, package, name).text(markup.parse(data)),
+                        name.rpartition("/")[0],
+                    )
 
 
 class _Flow:
-    def __init__(self, draft: Draft, package: Package | None = None, name: str = "") -> None:
+    def __init__(
+        self, draft: DocumentBuilder, package: Package | None = None, name: str = ""
+    ) -> None:
         self._draft, self._package, self._name = draft, package, name
         self._slides = self._rows = 0
         self._is_sheet = False
@@ -66,7 +96,9 @@ class _Flow:
         if tag == "frame":
             shown = _size(element)
         before = self._heading(element)
-        inner = (element.text or "") + "".join(self.text(child, shown) + (child.tail or "") for child in element)
+        inner = (element.text or "") + "".join(
+            self.text(child, shown) + (child.tail or "") for child in element
+        )
         inner += "".join(f" {said} " for name in _SAID if (said := get(name)) and said not in inner)
         if tag in ("image", "fill-image", "background-image") and self._package:
             part = resolve(self._name, get("href", ""))
@@ -76,7 +108,9 @@ class _Flow:
             formula = re.sub(r"^\w+:|\[\.?|\]|(?<=:)\.", "", get("formula", ""))
             value = get("date-value") or (inner if inner.strip() else get("value", ""))
             return f"{value} {inner if get('date-value') and len(element) > 1 else ''} {formula and f'({formula})'}"
-        if tag == "meta" and not element.attrib:  # the document's, and not a stretch of text that has the same name
+        if (
+            tag == "meta" and not element.attrib
+        ):  # the document's, and not a stretch of text that has the same name
             return "".join(
                 f"{labelled(child.get('name') or child.tag.title(), child.text)}\n"
                 for child in element
@@ -97,7 +131,11 @@ class _Flow:
         self._is_sheet |= element.tag == "spreadsheet"
         if element.tag == "page":
             self._slides += 1
-            name = "" if re.fullmatch(r"page\d+|", element.get("name", "")) else f", {element.get('name')}"
+            name = (
+                ""
+                if re.fullmatch(r"page\d+|", element.get("name", ""))
+                else f", {element.get('name')}"
+            )
             return f"\n[Slide {self._slides}{name}]\n"
         if element.tag == "table" and self._is_sheet:
             self._rows = 0
@@ -112,7 +150,9 @@ class _Flow:
         cells = []
         for cell in element:
             text, count = flat(self.text(cell)), _repeats(cell, "columns")
-            cells += [text] * count if count <= 20 else [f"{text} (in {count} columns)" if text else ""]
+            cells += (
+                [text] * count if count <= 20 else [f"{text} (in {count} columns)" if text else ""]
+            )
         while cells and not cells[-1]:
             cells.pop()
         span = f"rows {number}-{self._rows}" if times > 1 else f"row {number}"
@@ -125,5 +165,12 @@ def _repeats(element: Element, what: str) -> int:
 
 
 def _size(frame: Element) -> Size | None:
-    width, height = (re.fullmatch(r"(\d+(?:\.\d+)?)(in|cm|mm|pt)", frame.get(side, "")) for side in ("width", "height"))
-    return (float(width[1]) * _POINTS[width[2]], float(height[1]) * _POINTS[height[2]]) if width and height else None
+    width, height = (
+        re.fullmatch(r"(\d+(?:\.\d+)?)(in|cm|mm|pt)", frame.get(side, ""))
+        for side in ("width", "height")
+    )
+    return (
+        (float(width[1]) * _POINTS[width[2]], float(height[1]) * _POINTS[height[2]])
+        if width and height
+        else None
+    )

@@ -10,17 +10,31 @@ from xml.etree.ElementTree import Element
 
 from scope_receipt.formats import markup
 from scope_receipt.formats.base import MB, OverLimit, Unreadable
-from scope_receipt.formats.draft import Draft, Size
+from scope_receipt.formats.draft import DocumentBuilder, Size
 from scope_receipt.formats.sniff import suffix
 
 MAX_INFLATED_BYTES = 600 * MB
 
-_PICTURES = {"png", "jpg", "jpeg", "jpe", "jfif", "gif", "tif", "tiff", "bmp", "webp", "emf", "wmf", "svg"}
+_PICTURES = {
+    "png",
+    "jpg",
+    "jpeg",
+    "jpe",
+    "jfif",
+    "gif",
+    "tif",
+    "tiff",
+    "bmp",
+    "webp",
+    "emf",
+    "wmf",
+    "svg",
+}
 _FONTS = {"ttf", "otf", "odttf", "fntdata", "woff", "woff2"}
 
 
 class Package:
-    def __init__(self, stream: BinaryIO, draft: Draft) -> None:
+    def __init__(self, stream: BinaryIO, draft: DocumentBuilder) -> None:
         self.draft = draft
         self._archive = zipfile.ZipFile(stream)
         parts = [info for info in self._archive.infolist() if not info.is_dir()]
@@ -29,7 +43,9 @@ class Package:
         self._room = MAX_INFLATED_BYTES
         self._pictures: dict[tuple[str, Size | None], None] = {}
         if len(self._parts) < len(parts):
-            draft.gap("two of its parts have one name, so one is hidden; save it again, or waive it")
+            draft.gap(
+                "two of its parts have one name, so one is hidden; save it again, or waive it"
+            )
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._parts
@@ -39,7 +55,11 @@ class Package:
 
     def unread(self) -> Iterator[str]:
         """In lower case. A part that is read meanwhile is left out."""
-        return (name for name in list(self._unread) if name in self._unread and suffix(name) not in _FONTS)
+        return (
+            name
+            for name in list(self._unread)
+            if name in self._unread and suffix(name) not in _FONTS
+        )
 
     def open(self, name: str) -> IO[bytes]:
         if name not in self:
@@ -49,8 +69,13 @@ class Package:
         self._room -= info.file_size
         if self._room < 0:
             raise OverLimit.of(f"{MAX_INFLATED_BYTES // MB} MB unpacked from one document")
-        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others inflate without bound
-            raise Unreadable(f"its part {name} is compressed in an unusual way; save it again, or waive it")
+        if info.compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):  # the others inflate without bound
+            raise Unreadable(
+                f"its part {name} is compressed in an unusual way; save it again, or waive it"
+            )
         return self._archive.open(info)
 
     def data(self, name: str) -> bytes:
@@ -69,7 +94,9 @@ class Package:
         self._pictures[name, shown] = None
         with self.draft.part(name):
             data = self.data(name)
-            return self.draft.picture(data, posixpath.basename(name), shown, self._parts[name.lower()].filename)
+            return self.draft.picture(
+                data, posixpath.basename(name), shown, self._parts[name.lower()].filename
+            )
         return ""
 
     def other(self, name: str) -> str:
@@ -81,7 +108,9 @@ class Package:
 
 def resolve(base: str, target: str) -> str:
     """The part that a link in the part `base` leads to."""
-    return posixpath.normpath(posixpath.join("/", posixpath.dirname(base), unquote(target))).lstrip("/")
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(base), unquote(target))).lstrip(
+        "/"
+    )
 
 
 def picture_part(stream: BinaryIO, name: str) -> BinaryIO:

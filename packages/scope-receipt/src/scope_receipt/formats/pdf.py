@@ -10,9 +10,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, BinaryIO
 
+from scope_receipt.disk import PinnedFile
 from scope_receipt.formats.base import MB, Document, OverLimit, Unreadable, broken, whole
-from scope_receipt.formats.draft import Draft
-from scope_receipt.sources.disk import PinnedFile
+from scope_receipt.formats.draft import DocumentBuilder
 
 MAX_PIPED_BYTES = 150 * MB
 MAX_MEMORY = 450 * MB
@@ -25,7 +25,7 @@ _INSTALL = (
 )
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     document: Document = _worker.call("extract", _source(stream))
     for number, text in enumerate(document.units, 1):
         draft.page(text, document.pictures.get(number))
@@ -71,7 +71,8 @@ class _Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
+                    env=os.environ
+                    | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
                 )
             assert self._process.stdin
             assert self._process.stdout
@@ -85,7 +86,9 @@ class _Worker:
                 self.stop()
                 if late:
                     raise OverLimit.of(f"{PAGE_SECONDS} seconds for a page of a PDF") from None
-                raise broken("PDF", f"it crashed PyMuPDF, or needs over {MAX_MEMORY // MB} MB") from None
+                raise broken(
+                    "PDF", f"it crashed PyMuPDF, or needs over {MAX_MEMORY // MB} MB"
+                ) from None
             except BaseException:
                 self.stop()  # or the next caller would get this answer
                 raise

@@ -15,9 +15,14 @@ Box = tuple[float, float, float, float]
 _DPI = 300
 _JUDGING_DPI = 110
 _MOST_JUDGED = 30  # pictures on one page
-_SCAN_AREA = 12 * 72**2  # that small pictures cover together when they are the tiles or strips of one scan
+_SCAN_AREA = (
+    12 * 72**2
+)  # that small pictures cover together when they are the tiles or strips of one scan
 _OUTLINE_STROKES = 600  # of different shapes on a page
-_OUTLINED_LINE = 20, 8  # shapes in a row, and different ones among them: more than the name in a logo has
+_OUTLINED_LINE = (
+    20,
+    8,
+)  # shapes in a row, and different ones among them: more than the name in a logo has
 
 
 class Judge:
@@ -38,13 +43,17 @@ class Judge:
             return bool(log) and not pixels.is_blank(_draw(page, _JUDGING_DPI))
         if any(kind == "fill-path" for kind, _ in log) and _has_outlines(page):
             return True
-        boxes = {tuple(map(round, box)) for kind, box in log if kind in ("fill-image", "fill-imgmask")}
+        boxes = {
+            tuple(map(round, box)) for kind, box in log if kind in ("fill-image", "fill-imgmask")
+        }
         if not boxes:
             return False
         _remove_text(page)
         areas = [pymupdf.Rect(box) * page.rotation_matrix & page.rect for box in boxes]
         small = [area for area in areas if pixels.is_small((area.width, area.height))]
-        judged = sorted(areas, key=abs, reverse=True)[:_MOST_JUDGED] + [page.rect] * (sum(map(abs, small)) > _SCAN_AREA)
+        judged = sorted(areas, key=abs, reverse=True)[:_MOST_JUDGED] + [page.rect] * (
+            sum(map(abs, small)) > _SCAN_AREA
+        )
         for area in judged:
             shown = area.width, area.height
             dpi = _DPI if pixels.is_small(shown) else _JUDGING_DPI
@@ -67,11 +76,15 @@ def _has_outlines(page: Any) -> bool:
     for path in page.get_cdrawings():
         left, top, right, bottom = path["rect"]
         if "f" in path["type"] and 3 <= bottom - top <= 40 and len(path["items"]) > 6:
-            rows[round(bottom / 8)].append((len(path["items"]), round(right - left), round(bottom - top)))
+            rows[round(bottom / 8)].append(
+                (len(path["items"]), round(right - left), round(bottom - top))
+            )
     strokes = sum(count for count, _, _ in {shape for row in rows.values() for shape in row})
     lines = (row + rows.get(level + 1, []) for level, row in rows.items())
     most, different = _OUTLINED_LINE
-    return strokes >= _OUTLINE_STROKES or any(len(line) >= most and len(set(line)) >= different for line in lines)
+    return strokes >= _OUTLINE_STROKES or any(
+        len(line) >= most and len(set(line)) >= different for line in lines
+    )
 
 
 def _uncrop(page: Any) -> None:

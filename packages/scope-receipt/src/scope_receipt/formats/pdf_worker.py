@@ -21,7 +21,10 @@ def answer(action: str, *arguments: Any) -> object:
         from scope_receipt.formats import pdf_text
     except Exception as error:
         return Unreadable(f"PyMuPDF does not load ({error}); install it again")
-    actions: dict[str, Callable[..., object]] = {"extract": pdf_text.extract, "render": pdf_text.render}
+    actions: dict[str, Callable[..., object]] = {
+        "extract": pdf_text.extract,
+        "render": pdf_text.render,
+    }
     try:
         allow_time()
         return actions[action](*arguments)

@@ -32,14 +32,18 @@ def load(stream: BinaryIO) -> Image.Image:
     except Image.DecompressionBombError:
         raise _too_large() from None
     except UnidentifiedImageError:
-        raise Unreadable("a broken picture, or one of an unknown kind; save it as PNG, or waive the file") from None
+        raise Unreadable(
+            "a broken picture, or one of an unknown kind; save it as PNG, or waive the file"
+        ) from None
 
 
 def frame_count(image: Image.Image) -> int:
     """Every page of a TIFF counts, and every frame of an animation. The extra frames of a JPEG are previews."""
     count = 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
     if count > MAX_FRAMES:
-        raise Unreadable(f"over the limit of {MAX_FRAMES:,} frames in a picture; split it, or waive the file")
+        raise Unreadable(
+            f"over the limit of {MAX_FRAMES:,} frames in a picture; split it, or waive the file"
+        )
     return count
 
 
@@ -57,7 +61,9 @@ def decode(image: Image.Image, frame: int, most_pixels: int) -> Image.Image:
             top = max(cast(float, image.getextrema()[1]), 1)
             image = image.point(lambda value: value * (255 / top)).convert("L")
         elif image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
-            image = image.convert("RGBA" if image.has_transparency_data else "L" if image.mode == "1" else "RGB")
+            image = image.convert(
+                "RGBA" if image.has_transparency_data else "L" if image.mode == "1" else "RGB"
+            )
         if image.size != size:
             image = _shrunk(image, size)
         image = ImageOps.exif_transpose(image)
@@ -65,7 +71,9 @@ def decode(image: Image.Image, frame: int, most_pixels: int) -> Image.Image:
         return image
     alpha = image.getchannel("A")
     # White writing on a clear ground would vanish on white paper.
-    light = alpha.getextrema()[0] == 0 and ImageStat.Stat(image.convert("L"), alpha).extrema[0][0] > 200
+    light = (
+        alpha.getextrema()[0] == 0 and ImageStat.Stat(image.convert("L"), alpha).extrema[0][0] > 200
+    )
     paper = Image.new("RGB", image.size, "black" if light else "white")
     paper.paste(image, mask=alpha)
     return paper
@@ -78,7 +86,9 @@ def _shrunk(image: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 
 def _too_large() -> Unreadable:
-    return Unreadable(f"over the limit of {MAX_PIXELS // 10**6} megapixels in a picture; shrink it, or waive the file")
+    return Unreadable(
+        f"over the limit of {MAX_PIXELS // 10**6} megapixels in a picture; shrink it, or waive the file"
+    )
 
 
 def is_small(shown: Size) -> bool:
@@ -122,8 +132,14 @@ def _edges(image: Image.Image) -> Image.Image:
     """White where the colour changes sharply from left to right, as at the stem of a letter."""
     if image.width < 4:
         return Image.new("L", (1, 1))
-    steps = ImageChops.difference(image.crop((3, 0, *image.size)), image.crop((0, 0, image.width - 3, image.height)))
-    return steps.point(lambda step: 255 * (step >= _EDGE)).convert("L").point(lambda step: 255 * (step > 0))
+    steps = ImageChops.difference(
+        image.crop((3, 0, *image.size)), image.crop((0, 0, image.width - 3, image.height))
+    )
+    return (
+        steps.point(lambda step: 255 * (step >= _EDGE))
+        .convert("L")
+        .point(lambda step: 255 * (step > 0))
+    )
 
 
 def _lines(edges: Image.Image) -> int:
@@ -137,7 +153,10 @@ def _lines(edges: Image.Image) -> int:
 def _has_paper(image: Image.Image) -> bool:
     """Whether one tone fills much of the picture, as in a scan, a screenshot or a chart."""
     tones = image.convert("L").histogram()
-    return max(sum(tones[tone : tone + 40]) for tone in range(0, 256, 4)) > 0.45 * image.width * image.height
+    return (
+        max(sum(tones[tone : tone + 40]) for tone in range(0, 256, 4))
+        > 0.45 * image.width * image.height
+    )
 
 
 def png(image: Image.Image, effort: int = 1) -> bytes:

@@ -54,7 +54,9 @@ def _as_browsers_read(hint: str | None, data: bytes) -> str:
         return "utf-8"
     if name in ("ascii", "iso8859-1", "cp1252"):
         return "utf-8" if _is_utf8(data) else "cp1252"
-    return {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}.get(name, name)
+    return {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}.get(
+        name, name
+    )
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -89,7 +91,9 @@ def _legacy_encoding(stream: IO[bytes]) -> str:
             sample += block if len(sample) < BLOCK else b""
     if encoding := guess(sample):
         return encoding
-    raise Unreadable("It is binary, or text in an unknown encoding. Save it as UTF-8, or exclude or waive it.")
+    raise Unreadable(
+        "It is binary, or text in an unknown encoding. Save it as UTF-8, or exclude or waive it."
+    )
 
 
 def _measure(stream: IO[bytes], encoding: str, errors: str) -> Layout:
@@ -110,7 +114,9 @@ def _measure(stream: IO[bytes], encoding: str, errors: str) -> Layout:
 
 def _decoder(encoding: str, errors: str) -> io.IncrementalNewlineDecoder:
     """LF, CRLF and CR end a line and become LF. A form feed or U+2028 does not, whatever `splitlines` thinks."""
-    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+    return io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding)(errors), translate=True
+    )
 
 
 class Lines:
@@ -127,7 +133,10 @@ class Lines:
         begin = bisect_right(self._marks, (first, offset), key=lambda mark: mark[:2]) - 1
         mark = self._marks[begin]
         skip, offset = first - mark.line, offset - (mark.column if first == mark.line else 0)
-        line, given = "", False  # a line may span blocks, and is given as soon as it reaches the limit
+        line, given = (
+            "",
+            False,
+        )  # a line may span blocks, and is given as soon as it reaches the limit
         for number in range(begin, len(self._marks)):
             rows = self._rows(number)
             for index in range(skip, len(rows)):
@@ -149,6 +158,8 @@ class Lines:
             decoder, mark = _decoder(self._encoding, _ERRORS), self._marks[number]
             if number:
                 decoder.setstate((bytes.fromhex(mark.held), mark.state))
-            text = decoder.decode(self._fetch(number * BLOCK, BLOCK), final=number == len(self._marks) - 1)
+            text = decoder.decode(
+                self._fetch(number * BLOCK, BLOCK), final=number == len(self._marks) - 1
+            )
             loaded = self._loaded = (number, text.split("\n"))
         return loaded[1]

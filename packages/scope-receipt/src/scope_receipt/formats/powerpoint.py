@@ -3,13 +3,13 @@
 from typing import BinaryIO
 
 from scope_receipt.formats import ooxml
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 from scope_receipt.formats.package import Package
 
 _TEMPLATES = ("ppt/slidelayouts/", "ppt/slidemasters/", "ppt/notesmasters/", "ppt/handoutmasters/")
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     package = Package(stream, draft)
     deck = ooxml.Part(package, ooxml.main_part(package, "ppt/presentation.xml"))
     root = package.xml(deck.name)

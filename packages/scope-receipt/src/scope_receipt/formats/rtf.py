@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from scope_receipt.formats.base import MB, OverLimit, whole
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 
 MAX_BYTES = 60 * MB
 MAX_CONTROLS = 4_000_000
 MAX_DEPTH = 1000
 
-_TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}]+)|\\", re.DOTALL)
+_TOKEN = re.compile(
+    rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}]+)|\\", re.DOTALL
+)
 _MACHINERY = frozenset(
     [
         "fonttbl",
@@ -69,7 +71,10 @@ _LABELS = {
     "revtbl": "Revised by",
     "propname": "Property",
     "staticval": "Value",
-    **{name: name.title() for name in ("title", "subject", "author", "operator", "keywords", "company")},
+    **{
+        name: name.title()
+        for name in ("title", "subject", "author", "operator", "keywords", "company")
+    },
 }
 _IN_A_LINE = ("footnote", "annotation", "atnauthor", "fldinst", "propname")
 _CHARACTERS = {
@@ -89,7 +94,17 @@ _CHARACTERS = {
     "emspace": " ",
     "enspace": " ",
 }
-_CHARSETS = {128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258, 177: 1255, 178: 1256}
+_CHARSETS = {
+    128: 932,
+    129: 949,
+    134: 936,
+    136: 950,
+    161: 1253,
+    162: 1254,
+    163: 1258,
+    177: 1255,
+    178: 1256,
+}
 _CHARSETS |= {186: 1257, 204: 1251, 222: 874, 238: 1250}
 
 
@@ -103,7 +118,7 @@ class _Group:
     parts: list[str] = field(default_factory=list)  # shared with the parent, unless `kind` is set
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     data = whole(stream, MAX_BYTES, "an RTF file")
     if sum(map(data.count, (b"\\", b"{", b"}"))) > MAX_CONTROLS:
         raise OverLimit.of(f"{MAX_CONTROLS:,} control words in an RTF file")
@@ -111,10 +126,12 @@ def read(stream: BinaryIO, draft: Draft) -> None:
 
 
 class _Reader:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: DocumentBuilder) -> None:
         self._draft = draft
         self._groups = [_Group()]
-        self._pages: dict[int | None, int] = {None: 1252}  # the code page of each font, and the default
+        self._pages: dict[int | None, int] = {
+            None: 1252
+        }  # the code page of each font, and the default
         self._pending = bytearray()  # a character may take two bytes
         self._skip = 0
 
@@ -124,15 +141,21 @@ class _Reader:
             at = token.end()
             word, number, code, symbol, brace, run = token.groups()
             if code or run or symbol in (b"\\", b"{", b"}"):
-                self._bytes(bytes.fromhex(code.decode()) if code else symbol or run.translate(None, b"\r\n"))
+                self._bytes(
+                    bytes.fromhex(code.decode()) if code else symbol or run.translate(None, b"\r\n")
+                )
                 continue
             self._flush()
             if brace:
                 self._open() if brace == b"{" else self._close()
             elif word == b"bin":
-                self._groups[-1].parts.append(data[at : (at := at + max(0, int(number or 0)))].hex())
+                self._groups[-1].parts.append(
+                    data[at : (at := at + max(0, int(number or 0)))].hex()
+                )
             else:
-                self._control((word or symbol or b"").decode("latin-1"), int(number) if number else None)
+                self._control(
+                    (word or symbol or b"").decode("latin-1"), int(number) if number else None
+                )
         self._flush()
         if len(self._groups) > 1:
             self._draft.gap("it is cut short; get a good copy, or waive it")
@@ -147,7 +170,9 @@ class _Reader:
     def _flush(self) -> None:
         if self._pending:
             page = self._pages.get(self._groups[-1].font, self._pages[None])
-            self._groups[-1].parts.append(self._pending.decode(_codec(page), "replace").replace("\0", ""))
+            self._groups[-1].parts.append(
+                self._pending.decode(_codec(page), "replace").replace("\0", "")
+            )
             self._pending.clear()
 
     def _control(self, word: str, number: int | None) -> None:
@@ -167,10 +192,16 @@ class _Reader:
             self._pages[None] = number
         elif word in ("picwgoal", "pichgoal", "wmetafile"):
             group.size[word] = number or 0
-        elif word in ("deleted", "plain") and group.is_deleted != (is_deleted := word == "deleted" and number != 0):
+        elif word in ("deleted", "plain") and group.is_deleted != (
+            is_deleted := word == "deleted" and number != 0
+        ):
             group.is_deleted = is_deleted
             group.parts.append("[Deleted: " if is_deleted else "]")
-        elif not group.kind and len(self._groups) > 2 and (word in _MACHINERY or word in (*_LABELS, "pict", "objdata")):
+        elif (
+            not group.kind
+            and len(self._groups) > 2
+            and (word in _MACHINERY or word in (*_LABELS, "pict", "objdata"))
+        ):
             group.kind, group.parts, group.size = word, [], {}
 
     def _open(self) -> None:
@@ -184,9 +215,15 @@ class _Reader:
             group = self._groups.pop()
             parent, self._skip = self._groups[-1], 0
             group.parts.append("]" * (group.is_deleted and not parent.is_deleted))
-            if group.kind and group.kind not in _MACHINERY and all(g.kind != "nonshppict" for g in self._groups[-3:]):
+            if (
+                group.kind
+                and group.kind not in _MACHINERY
+                and all(g.kind != "nonshppict" for g in self._groups[-3:])
+            ):
                 # A picture's own text is its bytes, so what is said about it goes to the group around it.
-                pictures = [depth for depth, outer in enumerate(self._groups[-6:]) if outer.kind == "pict"]
+                pictures = [
+                    depth for depth, outer in enumerate(self._groups[-6:]) if outer.kind == "pict"
+                ]
                 owner = self._groups[-6:][max(0, pictures[0] - 1)] if pictures else parent
                 owner.parts.append(self._written(group))
 
@@ -195,11 +232,17 @@ class _Reader:
         if group.kind in _LABELS:
             is_measure = group.kind == "sv" and re.fullmatch(r"[-\d\s;,()]*", text)
             ending = "" if group.kind in _IN_A_LINE else "\n"
-            return f"[{_LABELS[group.kind]}: {text.strip()}]{ending}" if text.strip() and not is_measure else ""
+            return (
+                f"[{_LABELS[group.kind]}: {text.strip()}]{ending}"
+                if text.strip() and not is_measure
+                else ""
+            )
         with self._draft.part("a picture or object"):
             data = bytes.fromhex("".join(text.split()))
             if group.kind == "objdata":
-                return self._draft.attach("object.bin", data[max(0, data.find(b"\xd0\xcf\x11\xe0")) :])
+                return self._draft.attach(
+                    "object.bin", data[max(0, data.find(b"\xd0\xcf\x11\xe0")) :]
+                )
             shown = group.size.get("picwgoal", 0) / 20, group.size.get("pichgoal", 0) / 20
             return self._draft.picture(data, "picture", shown if all(shown) else None)
         return ""

@@ -37,7 +37,22 @@ _ARCHIVES = {"gzip", "xz", "7z", "RAR", "Zstandard", "bzip2", "tar"}
 # Under these names an empty or unknown file is a damaged document, not an empty or binary one.
 _DOCUMENTS = {
     *("pdf", "rtf", "epub", "zip", "msg", "odt", "ods", "odp", "odg", "ott", "ots", "otp"),
-    *("doc", "docx", "docm", "dotx", "xls", "xlsx", "xlsm", "xlsb", "xltx", "ppt", "pptx", "pptm", "ppsx", "potx"),
+    *(
+        "doc",
+        "docx",
+        "docm",
+        "dotx",
+        "xls",
+        "xlsx",
+        "xlsm",
+        "xlsb",
+        "xltx",
+        "ppt",
+        "pptx",
+        "pptm",
+        "ppsx",
+        "potx",
+    ),
     *("png", "jpg", "jpeg", "gif", "tif", "tiff", "bmp", "webp"),
 }
 _BY_NAME = {
@@ -61,18 +76,29 @@ def by_head(head: bytes, name: str = "") -> str:
     ending = suffix(name)
     if encoding := marked_encoding(head):
         head = head.decode(encoding, "ignore").encode()
-    if b"%PDF-" in head and (ending == "pdf" or re.match(rb"(?s)(\s*|.{0,1024}\0.{0,1024})%PDF-\d", head)):
+    if b"%PDF-" in head and (
+        ending == "pdf" or re.match(rb"(?s)(\s*|.{0,1024}\0.{0,1024})%PDF-\d", head)
+    ):
         return "pdf"
     binary = b"\0" in head
-    if kind := _binary(head) if binary or head.startswith(b"BZh") else _textual(head.lstrip(), ending):
+    if (
+        kind := _binary(head)
+        if binary or head.startswith(b"BZh")
+        else _textual(head.lstrip(), ending)
+    ):
         return kind
-    if ending in _DOCUMENTS and (binary or not head.strip() or head.startswith(b"version https://git-lfs")):
+    if ending in _DOCUMENTS and (
+        binary or not head.strip() or head.startswith(b"version https://git-lfs")
+    ):
         return "damaged"
     return "text" if binary or not head else _BY_NAME.get(ending, "text")
 
 
 def _binary(head: bytes) -> str | None:
-    if re.match(rb"(?s)GIF8[79]a|BM.{12}[\x0c-\x7c]\0\0\0|RIFF....WEBP|....ftypavi[fs]|\0\0\x01\0[^\0]\0", head):
+    if re.match(
+        rb"(?s)GIF8[79]a|BM.{12}[\x0c-\x7c]\0\0\0|RIFF....WEBP|....ftypavi[fs]|\0\0\x01\0[^\0]\0",
+        head,
+    ):
         return "image"
     if re.match(rb"....ftyp(hei|hev|mif1)", head, re.DOTALL):
         return "HEIC"
@@ -89,14 +115,18 @@ def _textual(head: bytes, ending: str) -> str | None:
             return "opendocument"
 
         # Under any other name this is source code, such as a template, and its markup matters.
-        if (not ending or ending in _DOCUMENTS) and re.search(rb"(?i)<(!doctype html|html|table)[\s>]", head):
+        if (not ending or ending in _DOCUMENTS) and re.search(
+            rb"(?i)<(!doctype html|html|table)[\s>]", head
+        ):
             return "html"
     elif head.startswith(b"{"):
         if head.startswith(b"{\\rtf"):
             return "rtf"
         if b'"cell_type"' in head and re.match(rb'\{\s*"(cells|metadata|nbformat)"', head):
             return "notebook"
-    elif re.match(rb"From |[A-Z][\w-]{1,60}:", head) and b"Mon Sep 17 00:00:00 2001" not in head[:80]:  # git's patches
+    elif (
+        re.match(rb"From |[A-Z][\w-]{1,60}:", head) and b"Mon Sep 17 00:00:00 2001" not in head[:80]
+    ):  # git's patches
         # Without MIME nothing is encoded, and a memo that starts with "From:" keeps its line numbers.
         headers = re.split(rb"\r?\n\r?\n", head, maxsplit=1)[0]
         mime = rb"(?im)^(MIME-Version: *1|Content-Transfer-Encoding:|Content-Type: *multipart/|Received: from )"
@@ -115,12 +145,18 @@ def identify(stream: BinaryIO, name: str) -> str:
     if kind in _ARCHIVES:
         raise Unreadable(f"{kind} archives are not opened; {_REPACK}")
     if kind == "HEIC":
-        raise Unreadable("HEIC pictures are not read; save it as JPEG or PNG, or exclude or waive it")
+        raise Unreadable(
+            "HEIC pictures are not read; save it as JPEG or PNG, or exclude or waive it"
+        )
     if kind == "damaged":
         if head.startswith(b"version "):
-            raise Unreadable("only a Git LFS pointer to the document; run `git lfs pull`, or exclude or waive it")
+            raise Unreadable(
+                "only a Git LFS pointer to the document; run `git lfs pull`, or exclude or waive it"
+            )
         if not head:
-            raise Unreadable(f"empty .{suffix(name)} file (zero bytes); get a good copy, or exclude or waive it")
+            raise Unreadable(
+                f"empty .{suffix(name)} file (zero bytes); get a good copy, or exclude or waive it"
+            )
         raise broken(f".{suffix(name)} file", "its content is of no known format")
     return kind
 
@@ -149,7 +185,9 @@ def _zipped(stream: BinaryIO, name: str) -> str:
             if b"opendocument" in declared or b"sun.xml" in declared:
                 return "opendocument"
     if "xl/workbook.bin" in names:
-        raise Unreadable("binary Excel workbooks (.xlsb) are not read; save it as .xlsx, or exclude or waive it")
+        raise Unreadable(
+            "binary Excel workbooks (.xlsb) are not read; save it as .xlsx, or exclude or waive it"
+        )
     if "[content_types].xml" in names or "_rels/.rels" in names or named:
         for folder, kind in _MAIN_PARTS.items():
             if any(member.startswith(folder) for member in names):

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from xml.etree.ElementTree import Element
 
 from scope_receipt.formats import ooxml
-from scope_receipt.formats.draft import Draft
+from scope_receipt.formats.draft import DocumentBuilder
 from scope_receipt.formats.package import Package
 
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
@@ -14,7 +14,7 @@ _NUMERALS = ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "
 _WORTH = (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
 
 
-def read(stream: BinaryIO, draft: Draft) -> None:
+def read(stream: BinaryIO, draft: DocumentBuilder) -> None:
     package = Package(stream, draft)
     name = ooxml.main_part(package, "word/document.xml")
     body = ooxml.Part(package, name, _Numbering(package, ooxml.Part(package, name)))
@@ -30,19 +30,32 @@ class _Numbering:
 
     def __init__(self, package: Package, body: ooxml.Part) -> None:
         def elements(kind: str, tag: str) -> list[Element]:
-            return [found for part in body.related(kind) if part in package for found in package.xml(part).iter(tag)]
+            return [
+                found
+                for part in body.related(kind)
+                if part in package
+                for found in package.xml(part).iter(tag)
+            ]
 
         self._styles = {style.get("styleId"): style for style in elements("styles", "style")}
         self._lists = {each.get("numId"): each for each in elements("numbering", "num")}
-        self._designs = {each.get("abstractNumId"): each for each in elements("numbering", "abstractNum")}
+        self._designs = {
+            each.get("abstractNumId"): each for each in elements("numbering", "abstractNum")
+        }
         self._counts: dict[str | None, dict[int, int]] = defaultdict(dict)
         self._begun: set[str | None] = set()
 
     def __call__(self, paragraph: Element) -> str:
         style = _value(paragraph, "pPr/pStyle") or ""
         heading = re.fullmatch(r"(?i)heading ?([1-6])", style)
-        owner = paragraph if paragraph.find("pPr/numPr") is not None else self._styles.get(style, paragraph)
-        number = self._number(_value(owner, "pPr/numPr/numId"), min(_integer(owner, "pPr/numPr/ilvl", 0), 8))
+        owner = (
+            paragraph
+            if paragraph.find("pPr/numPr") is not None
+            else self._styles.get(style, paragraph)
+        )
+        number = self._number(
+            _value(owner, "pPr/numPr/numId"), min(_integer(owner, "pPr/numPr/ilvl", 0), 8)
+        )
         return ("#" * int(heading[1]) + " " if heading else "") + number
 
     def _number(self, list_id: str | None, depth: int) -> str:
@@ -51,7 +64,9 @@ class _Numbering:
         design = _value(self._lists[list_id], "abstractNumId")
         levels = [*self._designs.get(design, Element("none")).findall("lvl"), *[Element("lvl")] * 9]
         counts = self._counts[design]
-        counts[depth] = counts[depth] + 1 if depth in counts else _integer(levels[depth], "start", 1)
+        counts[depth] = (
+            counts[depth] + 1 if depth in counts else _integer(levels[depth], "start", 1)
+        )
         if list_id not in self._begun:
             self._begun.add(list_id)
             restart = f"lvlOverride[@ilvl='{depth}']/startOverride"
@@ -62,7 +77,10 @@ class _Numbering:
 
         def spell(place: re.Match[str]) -> str:
             level = levels[int(place[1]) - 1]
-            return _spell(counts.get(int(place[1]) - 1, _integer(level, "start", 1)), _value(level, "numFmt") or "")
+            return _spell(
+                counts.get(int(place[1]) - 1, _integer(level, "start", 1)),
+                _value(level, "numFmt") or "",
+            )
 
         return re.sub(r"%([1-9])", spell, (_value(levels[depth], "lvlText") or "")[:100]) + " "
 

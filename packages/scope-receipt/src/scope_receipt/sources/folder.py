@@ -10,14 +10,16 @@ from receipt_core.budget import encode
 from receipt_core.errors import ReceiptError, describe
 from scope_receipt import limits
 from scope_receipt.models import Skipped
-from scope_receipt.records import Review, SourceFile
 from scope_receipt.sources import rules
+from scope_receipt.storage.records import Review, SourceFile
 
 _NAMED = 1000  # an excluded folder that holds more is named in place of its files
 
 
 class Listing(NamedTuple):
-    files: list[str]  # a folder that cannot be opened is one of them, so that it blocks like an unreadable file
+    files: list[
+        str
+    ]  # a folder that cannot be opened is one of them, so that it blocks like an unreadable file
     skipped: list[Skipped]
     excluded: list[str]
 
@@ -89,4 +91,6 @@ def _why_skipped(child: os.DirEntry[str], state: str) -> str | None:
 
 
 def _is_crowded(folder: str) -> bool:
-    return any(count > _NAMED for count in accumulate(len(files) for _, _, files in os.walk(folder)))
+    return any(
+        count > _NAMED for count in accumulate(len(files) for _, _, files in os.walk(folder))
+    )

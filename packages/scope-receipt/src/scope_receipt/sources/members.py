@@ -16,7 +16,9 @@ from scope_receipt.formats.encoding import guess_for_names
 
 T = TypeVar("T")
 
-_IN_MEMORY = 32 * limits.MIB  # a larger member is inflated as it is read, which makes seeking back slow
+_IN_MEMORY = (
+    32 * limits.MIB
+)  # a larger member is inflated as it is read, which makes seeking back slow
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075  # Info-ZIP's extra field
 _WAY_OUT = "Unpack the archive with another program, or exclude or waive it."
@@ -39,7 +41,12 @@ def inside(stream: IO[bytes], found: Document | str) -> dict[str, Member]:
 
 def _of_document(attachments: Sequence[Attachment]) -> dict[str, Member]:
     return uniquely_named(
-        (_tidy(file.name), Member(len(file.data), str(zlib.crc32(file.data)), False, partial(io.BytesIO, file.data)))
+        (
+            _tidy(file.name),
+            Member(
+                len(file.data), str(zlib.crc32(file.data)), False, partial(io.BytesIO, file.data)
+            ),
+        )
         for file in attachments
     )
 
@@ -48,7 +55,9 @@ def _of_archive(stream: IO[bytes]) -> dict[str, Member]:
     try:
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
-        raise Unreadable(f"The ZIP is broken ({error}). Get a sound copy, or exclude or waive it.") from None
+        raise Unreadable(
+            f"The ZIP is broken ({error}). Get a sound copy, or exclude or waive it."
+        ) from None
     infos = archive.infolist()
     return uniquely_named(
         (
@@ -71,7 +80,9 @@ def _check_directory(stream: IO[bytes]) -> None:
     tail = stream.read()
     end = tail.rfind(b"PK\x05\x06")
     size = int.from_bytes(tail[end + 12 : end + 16], "little") if end >= 0 else 0
-    if end >= 76 and tail.startswith(b"PK\x06\x06", end - 76):  # ZIP64 has its own record, then a locator
+    if end >= 76 and tail.startswith(
+        b"PK\x06\x06", end - 76
+    ):  # ZIP64 has its own record, then a locator
         size = int.from_bytes(tail[end - 36 : end - 28], "little")
     if limits.DIRECTORY_BYTES < size <= stream.tell():
         raise Unreadable(limits.TOO_MANY_MEMBERS)
@@ -87,22 +98,38 @@ def uniquely_named(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
             repeats[name] = repeats.get(name, 1) + 1
             stem, dot, extension = name.rpartition(".")
             is_extension = stem and "/" not in extension
-            unique = f"{stem} ({repeats[name]}){dot}{extension}" if is_extension else f"{name} ({repeats[name]})"
+            unique = (
+                f"{stem} ({repeats[name]}){dot}{extension}"
+                if is_extension
+                else f"{name} ({repeats[name]})"
+            )
         named[unique] = value
     return named
 
 
 def _tidy(name: str) -> str:
-    steps = name.encode("utf-8", "backslashreplace").decode().replace("\\", "/").replace("\0", "\\x00").split("/")
+    steps = (
+        name.encode("utf-8", "backslashreplace")
+        .decode()
+        .replace("\\", "/")
+        .replace("\0", "\\x00")
+        .split("/")
+    )
     return "/".join(step for step in steps if step not in ("", ".")) or "unnamed"
 
 
 def _names(infos: Sequence[zipfile.ZipInfo]) -> Iterator[str]:
     """A name without the UTF-8 flag is in the sender's code page, which all such names together give away."""
-    raws = [b"" if info.flag_bits & _UTF8_NAME else info.orig_filename.encode("cp437") for info in infos]
+    raws = [
+        b"" if info.flag_bits & _UTF8_NAME else info.orig_filename.encode("cp437") for info in infos
+    ]
     encoding = guess_for_names([raw for raw in raws if not raw.isascii()])
     for info, raw in zip(infos, raws, strict=True):
-        yield (_unicode_path(info.extra, raw) or raw.decode(encoding, "backslashreplace")) if raw else info.filename
+        yield (
+            (_unicode_path(info.extra, raw) or raw.decode(encoding, "backslashreplace"))
+            if raw
+            else info.filename
+        )
 
 
 def _unicode_path(extra: bytes, raw: bytes) -> str | None:
@@ -120,13 +147,17 @@ def _open(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     if info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         member = archive.open(info)
         # With a size, `read` inflates no more than the header declared, whatever the data holds.
-        return member if info.file_size > _IN_MEMORY else io.BytesIO(member.read(info.file_size + 1))
+        return (
+            member if info.file_size > _IN_MEMORY else io.BytesIO(member.read(info.file_size + 1))
+        )
     if (
         info.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
         and max(info.file_size, info.compress_size) <= _IN_MEMORY
     ):
         return io.BytesIO(_decompress(archive, info))
-    raise Unreadable(f"It is compressed in a way that cannot be read here (method {info.compress_type}). {_WAY_OUT}")
+    raise Unreadable(
+        f"It is compressed in a way that cannot be read here (method {info.compress_type}). {_WAY_OUT}"
+    )
 
 
 def _decompress(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:

@@ -4,18 +4,39 @@ import re
 from collections.abc import Callable, Sequence
 
 from receipt_core.errors import ReceiptError
-from scope_receipt.records import path_key
+from scope_receipt.storage.records import path_key
 
 GENERATED, CLUTTER, LINK, SPECIAL = "generated", "clutter", "link", "not a regular file"
 
 _STATE = (".scopereceipt", ".failure-lens", ".code-evidence", ".evidence-ledger", ".umbrella")
 _TOOLS = (".git", ".hg", ".svn", ".venv", "venv", "node_modules", ".tox", ".nox")
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
-_SYSTEM_FOLDERS = ("__MACOSX", ".Spotlight-V100", ".Trashes", ".fseventsd", ".TemporaryItems", "$RECYCLE.BIN")
-_FOLDERS = dict.fromkeys((*_STATE, *_TOOLS, *_CACHES), GENERATED) | dict.fromkeys(_SYSTEM_FOLDERS, CLUTTER)
-_SYSTEM_FILES = (".ds_store", ".localized", ".volumeicon.icns", "icon\r", "thumbs.db", "ehthumbs.db", "desktop.ini")
-_FILES = dict.fromkeys(_SYSTEM_FILES, CLUTTER) | {".git": GENERATED}  # a file in a worktree or submodule
-_LOCK_BYTES = 1024  # Office's lock file holds a user's name; anything larger is a document with an odd name
+_SYSTEM_FOLDERS = (
+    "__MACOSX",
+    ".Spotlight-V100",
+    ".Trashes",
+    ".fseventsd",
+    ".TemporaryItems",
+    "$RECYCLE.BIN",
+)
+_FOLDERS = dict.fromkeys((*_STATE, *_TOOLS, *_CACHES), GENERATED) | dict.fromkeys(
+    _SYSTEM_FOLDERS, CLUTTER
+)
+_SYSTEM_FILES = (
+    ".ds_store",
+    ".localized",
+    ".volumeicon.icns",
+    "icon\r",
+    "thumbs.db",
+    "ehthumbs.db",
+    "desktop.ini",
+)
+_FILES = dict.fromkeys(_SYSTEM_FILES, CLUTTER) | {
+    ".git": GENERATED
+}  # a file in a worktree or submodule
+_LOCK_BYTES = (
+    1024  # Office's lock file holds a user's name; anything larger is a document with an odd name
+)
 
 
 def skip_folder(name: str) -> str | None:
@@ -41,7 +62,9 @@ def translate(globs: Sequence[str]) -> list[tuple[str, bool]]:
         try:
             compiled = pathspec.PathSpec.from_lines("gitignore", [line]).patterns
         except (ValueError, re.error):
-            raise ReceiptError(f"--exclude {glob} is not a valid glob. Write it as in a .gitignore.") from None
+            raise ReceiptError(
+                f"--exclude {glob} is not a valid glob. Write it as in a .gitignore."
+            ) from None
         # A path copied from the report names its file, even if it holds brackets or starts with `#`.
         patterns.append((rf"^{re.escape(line)}\Z", True))
         patterns += [(rule.regex.pattern, bool(rule.include)) for rule in compiled if rule.regex]
@@ -50,7 +73,9 @@ def translate(globs: Sequence[str]) -> list[tuple[str, bool]]:
 
 class Exclusions:
     def __init__(self, patterns: Sequence[tuple[str, bool]]) -> None:
-        self._rules = [(re.compile(pattern, re.DOTALL), excludes) for pattern, excludes in reversed(patterns)]
+        self._rules = [
+            (re.compile(pattern, re.DOTALL), excludes) for pattern, excludes in reversed(patterns)
+        ]
         self._has_exceptions = not all(excludes for _, excludes in patterns)
 
     def match(self, path: str) -> bool:

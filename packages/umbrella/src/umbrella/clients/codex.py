@@ -10,9 +10,14 @@ NOTE = "Start Codex here, trust the project, and trust the two hooks in /hooks: 
 
 
 def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    server = {"command": "umbrella", "args": serve} | ({"env_vars": list(pass_env)} if pass_env else {})
+    server = {"command": "umbrella", "args": serve} | (
+        {"env_vars": list(pass_env)} if pass_env else {}
+    )
     hooks = {"SessionStart": grouped("start", "codex"), "Stop": grouped("stop", "codex")}
-    return [Settings(".codex/config.toml", "mcp_servers", server), Settings(".codex/hooks.json", hooks=hooks)]
+    return [
+        Settings(".codex/config.toml", "mcp_servers", server),
+        Settings(".codex/hooks.json", hooks=hooks),
+    ]
 
 
 def block(reason: str) -> Json:

@@ -18,7 +18,11 @@ Table = MutableMapping[str, Any]
 
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _OUR_HOOK = re.compile(r"""\bumbrella(?:\.exe)?["']? hook (?:start|stop|read)\b""")
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
 class Edit(NamedTuple):
@@ -29,7 +33,9 @@ class Edit(NamedTuple):
 def edit(saved: bytes | None, settings: Settings, *, remove: bool) -> Edit:
     text = decode_settings(saved or b"", settings.file)
     is_toml = settings.file.endswith(".toml")
-    document, lossy = (_parse_toml(text, settings.file), False) if is_toml else _parse_json(text, settings.file)
+    document, lossy = (
+        (_parse_toml(text, settings.file), False) if is_toml else _parse_json(text, settings.file)
+    )
     before = copy.deepcopy(document)
     (_take_out if remove else _put_in)(document, settings)
     if document == before:
@@ -38,12 +44,20 @@ def edit(saved: bytes | None, settings: Settings, *, remove: bool) -> Edit:
         return Edit(saved, by_hand=True)
     if not is_toml:
         indent = re.search(r"^[ \t]+", text, re.M)
-        edited = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) if document else ""
+        edited = (
+            json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
+            if document
+            else ""
+        )
     else:
         edited = tomlkit.dumps(document).rstrip("\n")
     if not edited:
         return Edit(None)
-    return Edit(_encode_like(saved or b"", edited + (text[len(text.rstrip("\n")) :] if text.strip() else "\n")))
+    return Edit(
+        _encode_like(
+            saved or b"", edited + (text[len(text.rstrip("\n")) :] if text.strip() else "\n")
+        )
+    )
 
 
 def snippet(settings: Settings) -> str:
@@ -58,7 +72,9 @@ def _put_in(document: Table, settings: Settings) -> None:
         servers = _member(document, settings.server_table, dict, settings.file)
         server = _member(servers, SERVER_NAME, dict, settings.file)
         if "command" in server and "umbrella" not in f"{server['command']} {server.get('args')}":
-            raise ReceiptError(f"{settings.file} has another server named {SERVER_NAME!r}. Rename that one first.")
+            raise ReceiptError(
+                f"{settings.file} has another server named {SERVER_NAME!r}. Rename that one first."
+            )
         for key, value in settings.server.items():
             held = server.get(key)
             if key == "command" and "umbrella" in str(held):
@@ -70,7 +86,9 @@ def _put_in(document: Table, settings: Settings) -> None:
             if held != value:
                 server[key] = value
     for event, entry in (settings.hooks or {}).items():
-        entries = _member(_member(document, "hooks", dict, settings.file), event, list, settings.file)
+        entries = _member(
+            _member(document, "hooks", dict, settings.file), event, list, settings.file
+        )
         if _without_ours(entries) == entries:
             entries.append(entry)
 
@@ -109,7 +127,9 @@ def _member(table: Table, key: str, kind: type, file: str) -> Any:
     if key not in table:
         table[key] = kind()
     if not isinstance(table[key], kind):
-        raise ReceiptError(f"{file}: {key!r} should be {'a list' if kind is list else 'an object'}.")
+        raise ReceiptError(
+            f"{file}: {key!r} should be {'a list' if kind is list else 'an object'}."
+        )
     return table[key]
 
 
@@ -123,7 +143,9 @@ def _parse_toml(text: str, file: str) -> Table:
 def _parse_json(text: str, file: str) -> tuple[Table, bool]:
     """The document, and whether it has comments or repeated keys. Editors allow those, and trailing commas."""
     comment = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-    bare = re.sub(f"{_STRING}|{comment}", lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    bare = re.sub(
+        f"{_STRING}|{comment}", lambda found: found[1] or "\n" * found[0].count("\n"), text
+    )
     lossy = bare != text
 
     def table(pairs: list[tuple[str, Any]]) -> Table:
@@ -142,7 +164,9 @@ def _parse_json(text: str, file: str) -> tuple[Table, bool]:
 
 
 def _encode_like(saved: bytes, text: str) -> bytes:
-    bom, encoding = next(((bom, name) for bom, name in _BOMS.items() if saved.startswith(bom)), (b"", "utf-8"))
+    bom, encoding = next(
+        ((bom, name) for bom, name in _BOMS.items() if saved.startswith(bom)), (b"", "utf-8")
+    )
     if "\r\n".encode(encoding) in saved:
         text = text.replace("\n", "\r\n")
     return bom + text.encode(encoding, "backslashreplace")

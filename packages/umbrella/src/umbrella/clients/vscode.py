@@ -10,12 +10,19 @@ NOTE = "Open this folder in VS Code, and trust the server when it asks."
 
 
 def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    server = {"type": "stdio", "command": "umbrella", "args": ["--project", "${workspaceFolder}", *serve]}
+    server = {
+        "type": "stdio",
+        "command": "umbrella",
+        "args": ["--project", "${workspaceFolder}", *serve],
+    }
     hooks = {
         name: {"type": "command", "command": command(event, "vscode"), "timeout": HOOK_SECONDS}
         for name, event in (("SessionStart", "start"), ("Stop", "stop"))
     }
-    return [Settings(".vscode/mcp.json", "servers", server), Settings(".github/hooks/receipts.json", hooks=hooks)]
+    return [
+        Settings(".vscode/mcp.json", "servers", server),
+        Settings(".github/hooks/receipts.json", hooks=hooks),
+    ]
 
 
 def block(reason: str) -> Json:

@@ -21,7 +21,10 @@ def main(words: Sequence[str], project: str | None = None) -> None:
         answer = _answer(words, project)
     except Exception as error:
         cause = error if isinstance(error, ReceiptError) else f"{type(error).__name__}: {error}"
-        print(f"umbrella: the hook failed, so nothing was verified: {one_line(str(cause))}", file=sys.stderr)
+        print(
+            f"umbrella: the hook failed, so nothing was verified: {one_line(str(cause))}",
+            file=sys.stderr,
+        )
     try:
         console.write(to_json(answer))
     except ReceiptError as error:
@@ -33,7 +36,9 @@ def _answer(words: Sequence[str], project: str | None) -> Json:
         case [event, "--client", name] | ["--client", name, event] if event in EVENTS:
             client = clients.load(name)
         case _:
-            raise ReceiptError(f"Usage: umbrella hook {'|'.join(EVENTS)} --client {'|'.join(clients.NAMES)}")
+            raise ReceiptError(
+                f"Usage: umbrella hook {'|'.join(EVENTS)} --client {'|'.join(clients.NAMES)}"
+            )
     said = payload.parse(sys.stdin.buffer.read(payload.MAX_BYTES + 1), Path(project or "."))
     answer: Json = import_module(f"{__name__}.{event}").answer(said, client)
     return answer

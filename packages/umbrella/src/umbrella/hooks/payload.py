@@ -34,9 +34,15 @@ def parse(data: bytes, default: Path) -> Payload:
         raise ReceiptError(f"The hook's input is not JSON: {error}.") from None
     if not isinstance(fields, dict):
         raise ReceiptError("The hook's input is not a JSON object.")
-    session = next(filter(None, map(fields.get, ("conversation_id", "session_id", "sessionId"))), None)
-    named = [fields["cwd"]] if fields.get("cwd") else fields.get("workspace_roots") or [str(default)]
-    if not isinstance(named, list) or not all(isinstance(name, str) and "\0" not in name for name in named):
+    session = next(
+        filter(None, map(fields.get, ("conversation_id", "session_id", "sessionId"))), None
+    )
+    named = (
+        [fields["cwd"]] if fields.get("cwd") else fields.get("workspace_roots") or [str(default)]
+    )
+    if not isinstance(named, list) or not all(
+        isinstance(name, str) and "\0" not in name for name in named
+    ):
         raise ReceiptError("The hook's input names a folder that is no path.")
     return Payload(session and digest(str(session)), tuple(map(_folder, named)), fields)
 

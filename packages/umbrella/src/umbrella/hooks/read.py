@@ -6,9 +6,9 @@ from pathlib import Path
 
 from receipt_core.budget import Json
 from umbrella.clients.base import Client
-from umbrella.hooks import conversation
+from umbrella.conversations import lookup as conversation
 from umbrella.hooks.payload import Payload
-from umbrella.project import Project
+from umbrella.project.root import Project
 
 _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
 
@@ -18,11 +18,11 @@ def answer(said: Payload, client: Client) -> Json:
     folders = filter(None, [*said.folders, conversation.launch_folder()]) if shown else ()
     for state in {project.current_scope_state() for project in map(Project, folders)}:
         if state.is_dir():
-            from scope_receipt.store import Store
-            from scope_receipt.witness import credit_shown
+            from scope_receipt.reading.external import credit_shown
+            from scope_receipt.storage.store import CoverageStore
 
             for name, lines in shown:
-                credit_shown(Store(state), said.folders[0] / name, lines)
+                credit_shown(CoverageStore(state), said.folders[0] / name, lines)
     return {}
 
 
@@ -36,7 +36,25 @@ def _shown(fields: Json) -> Iterator[tuple[Path, dict[int, str]]]:
                     case {"filePath": str(name), "content": str(content), "startLine": int(start)}:
                         lines = content.split("\n")
                         count = file.get("numLines", len(lines) - content.endswith("\n"))
-                        yield Path(name), dict(enumerate(lines[: count if isinstance(count, int) else 0], start))
-            case {"tool_name": "Read", "tool_input": {"file_path": str(name)}, "tool_response": str() | list() as said}:
-                blocks = [said] if isinstance(said, str) else [str(b.get("text")) for b in said if isinstance(b, dict)]
-                yield Path(name), {int(number): line for text in blocks for number, line in _NUMBERED.findall(text)}
+                        yield (
+                            Path(name),
+                            dict(enumerate(lines[: count if isinstance(count, int) else 0], start)),
+                        )
+            case {
+                "tool_name": "Read",
+                "tool_input": {"file_path": str(name)},
+                "tool_response": str() | list() as said,
+            }:
+                blocks = (
+                    [said]
+                    if isinstance(said, str)
+                    else [str(b.get("text")) for b in said if isinstance(b, dict)]
+                )
+                yield (
+                    Path(name),
+                    {
+                        int(number): line
+                        for text in blocks
+                        for number, line in _NUMBERED.findall(text)
+                    },
+                )

@@ -3,19 +3,20 @@
 from contextlib import suppress
 from pathlib import Path
 
-from failure_lens.policy import read_policy
+from failure_lens.policy.parsing import read_policy
 from receipt_core.budget import Json
-from receipt_core.commit import Commit, head
 from receipt_core.errors import ReceiptError
 from receipt_core.tree import Snapshot
+from receipt_core.tree.commit import Commit, head
 from umbrella.clients.base import Client
-from umbrella.config import CONFIG_NAME
-from umbrella.gather import source
-from umbrella.hooks import conversation, worktrees
+from umbrella.conversations import lookup as conversation
+from umbrella.conversations import worktrees
+from umbrella.conversations.store import StartState
+from umbrella.gate.gather import source
 from umbrella.hooks.payload import Payload
-from umbrella.project import Project
-from umbrella.store import Beginning
-from umbrella.testfiles import find_tests, is_test_file
+from umbrella.project.config import CONFIG_NAME
+from umbrella.project.root import Project
+from umbrella.testdiff.testfiles import find_tests, is_test_file
 
 
 def answer(said: Payload, client: Client) -> Json:
@@ -38,12 +39,22 @@ def _record(project: Project, name: str) -> None:
     if not settings and not reviews:
         return  # hooks may be set up for all of a user's folders, and most are none of our business
     commit = head(project.root)
-    tree = project.checkout.tree(policy.checks.values() if policy else ()) if settings else Snapshot({})
+    tree = (
+        project.checkout.tree(policy.checks.values() if policy else ())
+        if settings
+        else Snapshot({})
+    )
     tests = set(filter(is_test_file, tree.files))
     tests -= Commit(project.root, commit).unchanged(tests) if commit else set()
     uncommitted = {path: find_tests(path, source(project, path)) for path in tests}
-    beginning = Beginning(
-        str(project.root), commit, tree.digest, settings, uncommitted, reviews, worktrees.others(project)
+    beginning = StartState(
+        str(project.root),
+        commit,
+        tree.digest,
+        settings,
+        uncommitted,
+        reviews,
+        worktrees.others(project),
     )
     conversation.store_of(project).begin(name, beginning, tree)
     if policy:
@@ -55,8 +66,8 @@ def activity(state: Path) -> dict[str, tuple[int, int, str]]:
     if not state.is_dir():
         return {}
     from scope_receipt.errors import NotScanned
-    from scope_receipt.store import Store
+    from scope_receipt.storage.store import CoverageStore
 
-    with suppress(NotScanned), Store(state).read() as stored:
+    with suppress(NotScanned), CoverageStore(state).read() as stored:
         return {str(state): (*stored.activity(), str(stored.review.source))}
     return {}

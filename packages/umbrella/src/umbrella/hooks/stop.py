@@ -8,29 +8,30 @@ from typing import NamedTuple
 
 from receipt_core.budget import Json, clip
 from receipt_core.commands import command
-from receipt_core.commit import head, merge_base
 from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 from receipt_core.git import find_repository
 from receipt_core.text import one_line
-from umbrella import gate
-from umbrella.baseline import Base, CommitBase, ConversationBase
+from receipt_core.tree.commit import head, merge_base
 from umbrella.clients.base import Client
-from umbrella.facts import Review
-from umbrella.gather import Gatherer, unsettled_entries
-from umbrella.hooks import conversation, worktrees
+from umbrella.conversations import lookup as conversation
+from umbrella.conversations import worktrees
+from umbrella.conversations.store import ConversationStore, StartState, StopState
+from umbrella.gate import findings as gate
+from umbrella.gate.baseline import Base, CommitBase, ConversationBase
+from umbrella.gate.facts import ReadingFacts
+from umbrella.gate.gather import Gatherer, unsettled_entries
+from umbrella.gate.policy import EffectivePolicy, read_rules
 from umbrella.hooks.payload import Payload
 from umbrella.hooks.start import activity
 from umbrella.models import Finding
-from umbrella.project import Project
-from umbrella.rules import Rules, read_rules
-from umbrella.store import Beginning, Stops, Store
+from umbrella.project.root import Project
 
 MOST_BLOCKS = 3
 _MOST_LINES = 6
 _REMEMBERED = 200  # notices
 
-Known = tuple[Store, Beginning] | None
+Known = tuple[ConversationStore, StartState] | None
 
 
 class Outcome(NamedTuple):
@@ -42,11 +43,20 @@ class Outcome(NamedTuple):
 def answer(said: Payload, client: Client) -> Json:
     if said.was_cut_short:
         return {}
-    places = {project.root: (project, conversation.find(said, project)) for project in conversation.projects_of(said)}
+    places = {
+        project.root: (project, conversation.find(said, project))
+        for project in conversation.projects_of(said)
+    }
     first, known = next(iter(places.values()))
-    if known and os.path.isdir(home := Path(known[1].root)):  # the agent may have walked away from its work
+    if known and os.path.isdir(
+        home := Path(known[1].root)
+    ):  # the agent may have walked away from its work
         places.setdefault(home, (Project(home, here=said.folders[0]), known))
-    outcomes = [found for project, record in places.values() if (found := _judge(project, record, len(places) > 1))]
+    outcomes = [
+        found
+        for project, record in places.values()
+        if (found := _judge(project, record, len(places) > 1))
+    ]
     if not outcomes:
         return {}
     elsewhere = list(_changed_worktrees(first, known[1], list(places))) if known else []
@@ -56,30 +66,42 @@ def answer(said: Payload, client: Client) -> Json:
         digest(" ".join(each.mark for each in outcomes)),
     )
     # Each client counts for itself: one may also run another's hook entries.
-    store, key = known[0] if known else conversation.store_of(first), f"{said.conversation} {client.__name__}"
+    store, key = (
+        known[0] if known else conversation.store_of(first),
+        f"{said.conversation} {client.__name__}",
+    )
     blocks, message = store.update_stops(key, lambda stops: decide(stops, outcome))
     return client.block(message) if blocks else client.tell(message) if message else {}
 
 
-def decide(stops: Stops, outcome: Outcome) -> tuple[Stops, tuple[bool, str]]:
+def decide(stops: StopState, outcome: Outcome) -> tuple[StopState, tuple[bool, str]]:
     """The next state, whether to block, and what to say."""
     if outcome.blocking and stops.let_go_at == outcome.mark:
         return stops, (False, "")
     if outcome.blocking and stops.blocked < MOST_BLOCKS:
         closing = "Put that right and finish again. If you cannot, tell the user plainly what is unverified."
         reason = "\n".join(["Receipts: this is not done yet.", *_listed(outcome.blocking), closing])
-        return Stops(stops.blocked + 1, None, stops.told), (True, reason)
+        return StopState(stops.blocked + 1, None, stops.told), (True, reason)
     news = [notice for notice in outcome.notices if digest(notice)[:12] not in stops.told]
-    told = [*stops.told, *(digest(notice)[:12] for notice in news)][-_REMEMBERED:] if news else stops.told
+    told = (
+        [*stops.told, *(digest(notice)[:12] for notice in news)][-_REMEMBERED:]
+        if news
+        else stops.told
+    )
     lines = ["Receipts:", *_listed(news)] if news else []
     if not outcome.blocking:
-        return Stops(0, None, told), (False, "\n".join(lines))
+        return StopState(0, None, told), (False, "\n".join(lines))
     heading = f"Receipts let the agent stop after {MOST_BLOCKS} blocks. Its work is NOT verified:"
-    return Stops(0, outcome.mark, told), (False, "\n".join([heading, *_listed(outcome.blocking), *lines[1:]]))
+    return StopState(0, outcome.mark, told), (
+        False,
+        "\n".join([heading, *_listed(outcome.blocking), *lines[1:]]),
+    )
 
 
 def _listed(lines: list[str]) -> list[str]:
-    more = [f"- and {len(lines) - _MOST_LINES} more: see `umbrella verify`"] * (len(lines) > _MOST_LINES)
+    more = [f"- and {len(lines) - _MOST_LINES} more: see `umbrella verify`"] * (
+        len(lines) > _MOST_LINES
+    )
     return [f"- {one_line(line)}" for line in lines[:_MOST_LINES]] + more
 
 
@@ -92,7 +114,9 @@ def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | No
         return None
     try:
         facts = facts._replace(entries=unsettled_entries(project))
-    except ReceiptError as error:  # the ledger serves every project, and its trouble must not open this gate
+    except (
+        ReceiptError
+    ) as error:  # the ledger serves every project, and its trouble must not open this gate
         notices.append(str(error))
     running = {check.status.check for check in facts.checks if check.status.status == "running"}
     touched = _touched(gatherer, rules, base)
@@ -106,15 +130,31 @@ def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | No
         if finding.severity == "block" and finding in counted:
             blocking.append(where + _line(finding))
         elif finding.check in running:
-            notices.append(f"{where}{finding.check} is still running, so its result is not known yet.")
+            notices.append(
+                f"{where}{finding.check} is still running, so its result is not known yet."
+            )
         else:
-            notices.append(where + "From before this conversation: " * (finding not in counted) + _line(finding))
+            notices.append(
+                where
+                + "From before this conversation: " * (finding not in counted)
+                + _line(finding)
+            )
     for review in facts.reviews:
         was = known[1].reviews.get(review.state) if known else None
         if was and review.report and str(review.report.source) != was[2]:
-            notices.append(f"{where}The documents under review were {was[2]}, and are now {review.report.source}.")
-    coverage = [(review.report.covered_units, review.report.total_units) for review in facts.reviews if review.report]
-    return Outcome(blocking, notices, f"{gatherer.tree.digest if facts.checks or facts.weakenings else ''} {coverage}")
+            notices.append(
+                f"{where}The documents under review were {was[2]}, and are now {review.report.source}."
+            )
+    coverage = [
+        (review.report.covered_units, review.report.total_units)
+        for review in facts.reviews
+        if review.report
+    ]
+    return Outcome(
+        blocking,
+        notices,
+        f"{gatherer.tree.digest if facts.checks or facts.weakenings else ''} {coverage}",
+    )
 
 
 def _line(finding: Finding) -> str:
@@ -125,29 +165,44 @@ def _base(project: Project, known: Known) -> Base | None:
     if known and known[1].root == str(project.root):
         return ConversationBase(project, *known)
     commit = head(project.root)
-    if known and project.repository and commit:  # another worktree: where it stood then, or where it branched off
+    if (
+        known and project.repository and commit
+    ):  # another worktree: where it stood then, or where it branched off
         then = known[1].worktrees.get(str(project.repository.top))
         with suppress(ReceiptError):
-            commit = then[0] if then and then[0] else merge_base(project.root, known[1].commit or commit)
+            commit = (
+                then[0] if then and then[0] else merge_base(project.root, known[1].commit or commit)
+            )
     return CommitBase(project, commit) if commit else None
 
 
-def _touched(gatherer: Gatherer, rules: Rules, base: Base | None) -> set[str]:
+def _touched(gatherer: Gatherer, rules: EffectivePolicy, base: Base | None) -> set[str]:
     """The checks whose inputs or policy differ from the base's. With no base, nothing shows that any is untouched."""
     if not (judge := gatherer.judge):
         return set()
-    before, changes = rules.base_policy.checks if rules.base_policy else {}, base.changes(judge.tree) if base else []
-    return {n for n, check in judge.policy.checks.items() if check != before.get(n) or judge.inputs(n).changed(changes)}
+    before, changes = (
+        rules.base_policy.checks if rules.base_policy else {},
+        base.changes(judge.tree) if base else [],
+    )
+    return {
+        n
+        for n, check in judge.policy.checks.items()
+        if check != before.get(n) or judge.inputs(n).changed(changes)
+    }
 
 
-def _was_begun(review: Review, known: Known) -> bool:
+def _was_begun(review: ReadingFacts, known: Known) -> bool:
     """Whether this conversation has been reading. A client's own reads count only for documents that are pinned."""
     reads, credits, _ = activity(Path(review.state)).get(review.state, (0, 0, ""))
-    reads_then, credits_then, _ = known[1].reviews.get(review.state, (0, 0, "")) if known else (0, 0, "")
+    reads_then, credits_then, _ = (
+        known[1].reviews.get(review.state, (0, 0, "")) if known else (0, 0, "")
+    )
     return bool(reads != reads_then or (review.is_pinned and credits != credits_then))
 
 
-def _changed_worktrees(project: Project, beginning: Beginning, judged: list[Path]) -> Iterator[str]:
+def _changed_worktrees(
+    project: Project, beginning: StartState, judged: list[Path]
+) -> Iterator[str]:
     tops = {str(repository.top) for repository in map(find_repository, judged) if repository}
     for top, now in worktrees.others(project).items():
         then = beginning.worktrees.get(top, [beginning.commit, worktrees.CLEAN])

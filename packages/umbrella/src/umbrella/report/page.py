@@ -12,9 +12,9 @@ from failure_lens.diagnostics.report import fit
 from receipt_core import ranges
 from receipt_core.text import printable
 from scope_receipt import FileReport
-from umbrella import compose
 from umbrella.models import LIMITS
-from umbrella.project import Project
+from umbrella.project import compose
+from umbrella.project.root import Project
 from umbrella.report.text import headline
 from umbrella.service import Assessment
 
@@ -51,7 +51,9 @@ def as_html(project: Project, assessment: Assessment) -> str:
         name=Path(verdict.project).name,
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         checks=checks,
-        reviews=[(report, sorted(report.files, key=lambda file: not file.blocks)) for report in reports],
+        reviews=[
+            (report, sorted(report.files, key=lambda file: not file.blocks)) for report in reports
+        ],
         entries=sorted(compose.ledger(project).project_entries(), key=_importance),
         strip=_strip,
         details=details,
@@ -70,7 +72,10 @@ def _strip(file: FileReport) -> Iterator[tuple[bool, int]]:
     gaps = list(file.missing_ranges)
     if len(gaps) > _SEGMENTS:
         gaps[_SEGMENTS:] = [(gaps[_SEGMENTS][0], gaps[-1][1])]
-    stretches = [*((span, False) for span in gaps), *((span, True) for span in ranges.missing(gaps, (1, file.units)))]
+    stretches = [
+        *((span, False) for span in gaps),
+        *((span, True) for span in ranges.missing(gaps, (1, file.units))),
+    ]
     yield from ((is_read, last - first + 1) for (first, last), is_read in sorted(stretches))
     if not file.units:
         yield file.complete, 1

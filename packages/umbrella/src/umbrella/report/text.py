@@ -19,24 +19,37 @@ def headline(verdict: Verdict) -> str:
 
 def as_text(verdict: Verdict) -> str:
     lines = [
-        f"{verdict.verdict.upper()}: {headline(verdict)}" + (f" (base {verdict.base[:8]})" if verdict.base else "")
+        f"{verdict.verdict.upper()}: {headline(verdict)}"
+        + (f" (base {verdict.base[:8]})" if verdict.base else "")
     ]
     for finding in verdict.findings:
         mark = "✗" if finding.severity == "block" else "!"
-        lines += [f"{mark} {finding.kind}: {one_line(finding.message)}", f"  next: {one_line(finding.next)}"]
+        lines += [
+            f"{mark} {finding.kind}: {one_line(finding.message)}",
+            f"  next: {one_line(finding.next)}",
+        ]
     return "\n".join([*lines, *(f"✓ {line}" for line in verdict.verified)])
 
 
 def failures(assessment: Assessment) -> dict[str, str]:
     """The diagnostics of each check that did not pass."""
     checks = assessment.facts.checks
-    return {c.status.check: render(fit(c.analysis, _DIAGNOSTIC_BYTES, as_text=True)) for c in checks if c.analysis}
+    return {
+        c.status.check: render(fit(c.analysis, _DIAGNOSTIC_BYTES, as_text=True))
+        for c in checks
+        if c.analysis
+    }
 
 
 def as_markdown(assessment: Assessment) -> str:
     verdict = assessment.verdict
     base = f" Compared with `{verdict.base[:8]}`." if verdict.base else ""
-    lines = [f"## Receipts: {verdict.verdict.upper()}", "", f"{headline(verdict).capitalize()}.{base}", ""]
+    lines = [
+        f"## Receipts: {verdict.verdict.upper()}",
+        "",
+        f"{headline(verdict).capitalize()}.{base}",
+        "",
+    ]
     if verdict.findings:
         lines += ["| | Finding | Next |", "| --- | --- | --- |"]
         for finding in verdict.findings[:_MOST_FINDINGS]:

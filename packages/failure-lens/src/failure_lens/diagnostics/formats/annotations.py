@@ -15,7 +15,10 @@ def read(scan: Scan) -> None:
     # A runner that annotates also prints its failures in its own way.
     known = {(scan.paths.name(f.place[0]), f.place[1]) for f in scan.findings if f.place}
     for index, match in scan.find(_ERROR):
-        fields = {key: unquote(value) for key, _, value in (field.partition("=") for field in match[1].split(","))}
+        fields = {
+            key: unquote(value)
+            for key, _, value in (field.partition("=") for field in match[1].split(","))
+        }
         line = int(fields["line"]) if re.fullmatch(r"\d{1,9}", fields.get("line", "")) else None
         where = (fields["file"], line) if fields.get("file") else None
         message = re.sub(r"^[^:]+:\d+:\d+: ", "", unquote(match[2]))

@@ -28,14 +28,24 @@ def read(scan: Scan) -> None:
         if heading["rule"]:
             scan.add(Finding(index - 1, heading["text"], place(arrow), code=heading["rule"]))
         elif heading["level"] == "error":
-            labels = [match[1] for line in body if (match := _LABEL.match(line)) and match[1] not in heading[0]]
+            labels = [
+                match[1]
+                for line in body
+                if (match := _LABEL.match(line)) and match[1] not in heading[0]
+            ]
             notes = [match[1] or match[2] for line in body if (match := _NOTE.match(line))]
             frames = [place(match) for line in body if (match := _ARROW.match(line))]
             message = "\n".join([heading["message"], *labels[:1], *notes[:2]])
-            scan.add(Finding(index - 1, message, scan.paths.own(frames) or place(arrow), code=heading["code"]))
+            scan.add(
+                Finding(
+                    index - 1, message, scan.paths.own(frames) or place(arrow), code=heading["code"]
+                )
+            )
     for index, diff in scan.find(_RUSTFMT):
         scan.take(index, scan.until(re.compile(r"(?![-+ ]|$)"), index + 1))
         scan.add(Finding(index, "would be reformatted", place(diff)))
-    scan.partial |= any(scan.find(re.compile("error: could not compile")))  # later passes and crates never ran
+    scan.partial |= any(
+        scan.find(re.compile("error: could not compile"))
+    )  # later passes and crates never ran
     if scan.findings or any(scan.find(re.compile(r"\S+\.rs:\d+:\d+: error"))):
         scan.drop(_CLOSING)

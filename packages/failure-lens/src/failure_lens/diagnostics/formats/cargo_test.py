@@ -11,10 +11,16 @@ MARKS = ("test result: ", "panicked at ")
 _RUNNING = re.compile(r"running \d+ tests?$")
 _TOTAL = re.compile(r"test result: \w+\. (.*)")
 _OUTPUT = re.compile(r"---- (.+) stdout ----$")
-_PANIC = re.compile(rf".{{0,300}}?thread '(?P<name>[^']*)'(?: \(\d+\))? panicked at (?P<file>.+?):(?P<line>{NUMBER}):")
+_PANIC = re.compile(
+    rf".{{0,300}}?thread '(?P<name>[^']*)'(?: \(\d+\))? panicked at (?P<file>.+?):(?P<line>{NUMBER}):"
+)
 _AT = re.compile(rf"(?:^\s+at|expected at|-->) (?P<file>\S+?):(?P<line>{NUMBER}):\d+$")
-_AFTER_MESSAGE = re.compile(r"$|stack backtrace:|note: (?:run with|Some details)|test |FAILED$|thread '")
-_CLOSING = re.compile(r"error: (?:(?:doc)?test failed, to rerun|\d+ targets? failed)|    `.*--(?:lib|doc|test|bin).*`$")
+_AFTER_MESSAGE = re.compile(
+    r"$|stack backtrace:|note: (?:run with|Some details)|test |FAILED$|thread '"
+)
+_CLOSING = re.compile(
+    r"error: (?:(?:doc)?test failed, to rerun|\d+ targets? failed)|    `.*--(?:lib|doc|test|bin).*`$"
+)
 
 
 def read(scan: Scan) -> None:
@@ -25,7 +31,10 @@ def read(scan: Scan) -> None:
         scan.expect(tally(total[1], "failed"), _failures(scan, start, end))
         scan.take(start, start := end + 1)
     for index, panic in scan.find(_PANIC):
-        end = scan.until(re.compile(r"(?! +\d+: | +at |stack backtrace|note: )"), scan.until(_AFTER_MESSAGE, index + 1))
+        end = scan.until(
+            re.compile(r"(?! +\d+: | +at |stack backtrace|note: )"),
+            scan.until(_AFTER_MESSAGE, index + 1),
+        )
         test = None if panic["name"] in ("main", "<unnamed>") else panic["name"]
         scan.add(_error(scan.take(index, end)).finding(index, scan.paths, test))
     # Unless told otherwise, cargo stops at the first target that fails.
@@ -36,13 +45,23 @@ def read(scan: Scan) -> None:
 
 def _failures(scan: Scan, start: int, end: int) -> int:
     outputs = {match[1]: index for index, match in scan.find(_OUTPUT, start, end)}
-    panics = {match["name"]: index for index, match in scan.find(_PANIC, start, end)}  # under --nocapture
+    panics = {
+        match["name"]: index for index, match in scan.find(_PANIC, start, end)
+    }  # under --nocapture
     lists = [index for index, _ in scan.find(re.compile("failures:$"), start, end)]
-    names = [(index, match[1]) for index, match in scan.find(re.compile("    (.+)"), lists[-1], end)] if lists else []
+    names = (
+        [(index, match[1]) for index, match in scan.find(re.compile("    (.+)"), lists[-1], end)]
+        if lists
+        else []
+    )
     boundary = re.compile(rf"{_OUTPUT.pattern}|failures:$|test \S+ \.\.\.")
     for listed, name in names:
         at = outputs.get(name, panics.get(name))
-        lines = [] if at is None else scan.lines[at + (name in outputs) : scan.until(boundary, at + 1, end)]
+        lines = (
+            []
+            if at is None
+            else scan.lines[at + (name in outputs) : scan.until(boundary, at + 1, end)]
+        )
         scan.add(_error(lines).finding(listed if at is None else at, scan.paths, name))
     return len(names)
 
@@ -52,7 +71,13 @@ def _error(lines: list[str]) -> Error:
     for index, line in enumerate(lines):
         if panic := _PANIC.match(line):
             rest = lines[index + 1 :]
-            message = rest[: next((n for n, text in enumerate(rest) if _AFTER_MESSAGE.match(text)), len(rest))]
-            notes = [text for text in rest if re.match(r"note: panic did not|\s*expected substring", text)]
+            message = rest[
+                : next((n for n, text in enumerate(rest) if _AFTER_MESSAGE.match(text)), len(rest))
+            ]
+            notes = [
+                text
+                for text in rest
+                if re.match(r"note: panic did not|\s*expected substring", text)
+            ]
             return Error(gist([*message, *notes]), [place(panic), *frames])
     return Error(gist(lines), frames)

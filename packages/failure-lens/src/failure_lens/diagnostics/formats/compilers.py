@@ -25,7 +25,9 @@ _CLOSING = re.compile(
 
 def read(scan: Scan) -> None:
     errors: list[tuple[int, re.Match[str], list[Frame], list[str]]] = []
-    leading: list[Frame] = []  # gcc names the code that used a template before the error, and clang after it
+    leading: list[
+        Frame
+    ] = []  # gcc names the code that used a template before the error, and clang after it
     trailing: list[Frame] = []
     warnings_fail = any(scan.find(re.compile("error: warnings found and -Werror")))
     for index, match in scan.find(_LINE):
@@ -34,7 +36,9 @@ def read(scan: Scan) -> None:
         if not match["level"]:
             leading.append(place(match))
         elif match["level"] == "note":
-            trailing += [place(match)] * bool(re.search("requested here|expansion of macro", match["message"]))
+            trailing += [place(match)] * bool(
+                re.search("requested here|expansion of macro", match["message"])
+            )
         else:
             trailing, leading = [place(match), *leading], []
             if match["level"] != "warning" or warnings_fail:
@@ -43,7 +47,14 @@ def read(scan: Scan) -> None:
     for index, match, frames, detail in errors:
         flag = _FLAG.search(match["message"]) if "[-W" in match["message"] else None
         message = "\n".join([match["message"].removesuffix(flag[0] if flag else ""), *detail])
-        scan.add(Finding(index, message, scan.paths.own(frames) or frames[0], code=flag[1] if flag else match["code"]))
+        scan.add(
+            Finding(
+                index,
+                message,
+                scan.paths.own(frames) or frames[0],
+                code=flag[1] if flag else match["code"],
+            )
+        )
         scan.partial = True  # one error hides the next, and later files are not built
     if errors or trailing:
         scan.drop(_CONTEXT)

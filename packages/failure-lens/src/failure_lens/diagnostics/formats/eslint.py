@@ -16,7 +16,9 @@ _ONE_LINE = (
         rf"{PATH}:(?P<line>{NUMBER}):\d+: (?P<message>.+) \[(?P<level>Error|Warning)(?:/(?P<code>[\w@/-]+))?\]$"
     ),
 )
-_CLOSING = re.compile(r"(?:✖ )?\d+ problems?(?: \(|$)| +\d+ errors? and \d+ warnings? potentially fixable")
+_CLOSING = re.compile(
+    r"(?:✖ )?\d+ problems?(?: \(|$)| +\d+ errors? and \d+ warnings? potentially fixable"
+)
 
 
 def read(scan: Scan) -> None:
@@ -24,13 +26,17 @@ def read(scan: Scan) -> None:
     file = ""
     for index, line in enumerate(list(scan.lines)):
         if match := _STYLISH.match(line):
-            if scan.line(index - 1)[:1].strip() and (index < 2 or not _STYLISH.match(scan.line(index - 2))):
+            if scan.line(index - 1)[:1].strip() and (
+                index < 2 or not _STYLISH.match(scan.line(index - 2))
+            ):
                 file = scan.take(index - 1)[0]
             message, _, rule = match["message"].rpartition("  ")
             where, code = (file, int(match["line"])) if file else None, rule if message else None
             found[match["level"]].append(Finding(index, message.strip() or rule, where, code=code))
         elif match := next(filter(None, (pattern.match(line) for pattern in _ONE_LINE)), None):
-            found[match["level"].lower()].append(Finding(index, match["message"], place(match), code=match["code"]))
+            found[match["level"].lower()].append(
+                Finding(index, match["message"], place(match), code=match["code"])
+            )
         else:
             continue
         scan.take(index)

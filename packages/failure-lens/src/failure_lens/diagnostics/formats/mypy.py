@@ -21,10 +21,16 @@ def read(scan: Scan) -> None:
     for index, match in scan.find(_LINE):
         message, end = match["message"] or "", index + 1
         pointer = scan.until(_POINTER, end, scan.until(_LINE, end, end + _MOST_WRAPPED))
-        if _POINTER.match(scan.line(pointer)):  # --pretty wraps the message, and quotes the source under it
+        if _POINTER.match(
+            scan.line(pointer)
+        ):  # --pretty wraps the message, and quotes the source under it
             message, end = " ".join([message, *scan.lines[end : pointer - 1]]).strip(), pointer + 1
         notes = []
-        while (note := _LINE.match(scan.line(end))) and note["level"] == "note" and place(note) == place(match):
+        while (
+            (note := _LINE.match(scan.line(end)))
+            and note["level"] == "note"
+            and place(note) == place(match)
+        ):
             notes.append((note["message"] or "").strip())
             end += 1
         scan.take(index, end)
@@ -32,7 +38,9 @@ def read(scan: Scan) -> None:
             code = _CODE.search(message[-80:])
             detail = [note for note in notes if "https://" not in note][:_MOST_NOTES]
             text = message.removesuffix(code[0]) if code else message
-            scan.add(Finding(index, text, place(match), code=code[1] if code else None, detail=detail))
+            scan.add(
+                Finding(index, text, place(match), code=code[1] if code else None, detail=detail)
+            )
             found += 1
     for index, total in scan.find(_TOTAL):
         scan.expect(int(total[1]), found)

@@ -20,7 +20,9 @@ def read(scan: Scan) -> None:
         error = read_error(scan.take(index, scan.until(_AFTER, stack)))
         # Above it Node quotes the line that threw, which for a syntax error is the only sign of the place.
         for above in range(max(0, index - 5), index - 2):
-            if (quoted := re.fullmatch(r"(.+):(\d{1,9})", scan.lines[above])) and "^" in scan.lines[above + 2]:
+            if (quoted := re.fullmatch(r"(.+):(\d{1,9})", scan.lines[above])) and "^" in scan.lines[
+                above + 2
+            ]:
                 error.frames.insert(0, (quoted[1], int(quoted[2])))
                 scan.take(above, index)
         scan.add(error.finding(index, scan.paths))

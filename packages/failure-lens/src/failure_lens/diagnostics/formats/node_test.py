@@ -10,7 +10,9 @@ MARKS = ("TAP version", "not ok ", "ℹ tests ", "✖ failing tests", "Failed te
 
 _RESULT = re.compile(r"( *)(not )?ok \d+(?: -)? ?(.*)")
 _KEY = re.compile(r"(\w+): ?(.*)")
-_TOTAL = re.compile(r"[#ℹ] (tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]{1,20})$")
+_TOTAL = re.compile(
+    r"[#ℹ] (tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]{1,20})$"
+)
 _SPEC = re.compile(r"( *)✖ (.+) \([\d.]+ms\)( # TODO.*)?$")
 _EXCUSED = re.compile(r"(?i) # (?:TODO|SKIP)")
 _RECAP = "✖ failing tests:"
@@ -20,14 +22,27 @@ def read(scan: Scan) -> None:
     before = len(scan.findings)
     _tap(scan)
     _spec(scan)
-    totals = [(index, match[1], int(float(match[2]))) for index, match in scan.find(_TOTAL) if match[2].count(".") < 2]
+    totals = [
+        (index, match[1], int(float(match[2])))
+        for index, match in scan.find(_TOTAL)
+        if match[2].count(".") < 2
+    ]
     if any(name == "pass" for _, name, _ in totals):
         kinds = (("pass",), ("fail", "cancelled"), ("skipped", "todo"))
         scan.count(*(sum(number for _, name, number in totals if name in kind) for kind in kinds))
-        scan.expect(any(name == "fail" and number for _, name, number in totals), len(scan.findings) - before)
-        scan.drop(re.compile(rf"{_TOTAL.pattern}|TAP version|\s*(?:# Subtest: |1\.\.\d+$|[▶✔﹣] )|{_RECAP}"))
+        scan.expect(
+            any(name == "fail" and number for _, name, number in totals),
+            len(scan.findings) - before,
+        )
+        scan.drop(
+            re.compile(
+                rf"{_TOTAL.pattern}|TAP version|\s*(?:# Subtest: |1\.\.\d+$|[▶✔﹣] )|{_RECAP}"
+            )
+        )
         for index, _ in scan.find(re.compile("#(?: |$)")):
-            scan.lines[index] = scan.lines[index][2:]  # what a test file printed, such as the error that ended it
+            scan.lines[index] = scan.lines[index][
+                2:
+            ]  # what a test file printed, such as the error that ended it
 
 
 def _tap(scan: Scan) -> None:
@@ -42,15 +57,25 @@ def _tap(scan: Scan) -> None:
         value: list[str] = []
         for line in scan.take(index, end)[1:]:
             if key := _KEY.match(line, indent):
-                value = fields[key[1]] = [] if key[2] in ("|-", "|", ">-") else [key[2].strip("'\"")]
+                value = fields[key[1]] = (
+                    [] if key[2] in ("|-", "|", ">-") else [key[2].strip("'\"")]
+                )
             elif line.strip() != "...":
                 value.append(line)
-        if not result[2] or _EXCUSED.search(result[3]) or fields.get("failureType") == ["subtestsFailed"]:
+        if (
+            not result[2]
+            or _EXCUSED.search(result[3])
+            or fields.get("failureType") == ["subtestsFailed"]
+        ):
             continue
-        error = read_error([*fields.get("error", []), *(f"at {line.strip()}" for line in fields.get("stack", []))])
+        error = read_error(
+            [*fields.get("error", []), *(f"at {line.strip()}" for line in fields.get("stack", []))]
+        )
         if (name := "".join(fields.get("name", []))) not in ("", "AssertionError"):
             error = error._replace(message=f"{name}: {error.message}")
-        scan.add(error.finding(index, scan.paths, result[3], frame("".join(fields.get("location", [])))))
+        scan.add(
+            error.finding(index, scan.paths, result[3], frame("".join(fields.get("location", []))))
+        )
 
 
 def _spec(scan: Scan) -> None:

@@ -12,8 +12,12 @@ from failure_lens.diagnostics.stacks.python import read_error
 MARKS = (" in ", "====")
 
 _BANNER = re.compile(r"=+ ([A-Za-z][\w ]{0,60}?) =+$")
-_TOTAL = re.compile(r"(?:=+ )?(?:\d[\d/]* [a-z]+(?: [a-z]+)?(?: \(\d+ deselected\))?,? |no tests \w+ )+in [\d.]+ ?s")
-_COUNTED = re.compile(r"\d (?:passed|failed|skipped|deselected|xfailed|xpassed|errors?|tests? collected)|no tests")
+_TOTAL = re.compile(
+    r"(?:=+ )?(?:\d[\d/]* [a-z]+(?: [a-z]+)?(?: \(\d+ deselected\))?,? |no tests \w+ )+in [\d.]+ ?s"
+)
+_COUNTED = re.compile(
+    r"\d (?:passed|failed|skipped|deselected|xfailed|xpassed|errors?|tests? collected)|no tests"
+)
 _HEADING = re.compile(r"_+ (?!_ )(.*[^_ ].*) _+$")
 _CAPTURED = re.compile(r"-+ (?:Captured|generated|coverage:) .* -+$")
 _LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\]| )*?) (\S.*)")
@@ -22,7 +26,9 @@ _ONE_LINE = re.compile(rf"{PATH}:(?P<line>{NUMBER}): (?P<message>.+)")
 _STAGE = re.compile(r"ERROR (?:at (?:setup|teardown) of|collecting) |\[doctest\] ")
 _STOPPED = re.compile(r"!+ .*(?:Interrupt|stopping after|Exit)")
 _CONFTEST = re.compile(r"ImportError while loading conftest")
-_NOT_OURS = re.compile(r"FAIL Required test coverage|INTERNALERROR>|!+ .*(?:KeyboardInterrupt|Exit)")
+_NOT_OURS = re.compile(
+    r"FAIL Required test coverage|INTERNALERROR>|!+ .*(?:KeyboardInterrupt|Exit)"
+)
 _SECTIONS = ("FAILURES", "ERRORS", "short test summary info")
 
 
@@ -31,9 +37,13 @@ class _Session:
     start: int
     end: int = 0
     total: str = ""
-    blocks: list[tuple[int, str, list[str]]] = field(default_factory=list)  # under a heading: where, title, lines
+    blocks: list[tuple[int, str, list[str]]] = field(
+        default_factory=list
+    )  # under a heading: where, title, lines
     single: list[tuple[int, list[str], re.Match[str]]] = field(default_factory=list)  # of --tb=line
-    listed: list[tuple[int, str, str, str]] = field(default_factory=list)  # where, outcome, test, message
+    listed: list[tuple[int, str, str, str]] = field(
+        default_factory=list
+    )  # where, outcome, test, message
 
 
 def read(scan: Scan) -> None:
@@ -46,11 +56,24 @@ def read(scan: Scan) -> None:
         scan.add(*findings)
         failed = tally(session.total, "failed", "error", "errors")
         if session.total:
-            scan.count(tally(session.total, "passed", "xpassed"), failed, tally(session.total, "skipped", "xfailed"))
-            scan.expect(failed, len(findings) + sum(m.startswith("contains ") for *_, m in session.listed))
+            scan.count(
+                tally(session.total, "passed", "xpassed"),
+                failed,
+                tally(session.total, "skipped", "xfailed"),
+            )
+            scan.expect(
+                failed, len(findings) + sum(m.startswith("contains ") for *_, m in session.listed)
+            )
         scan.partial |= not session.total or any(scan.find(_STOPPED, session.start, session.end))
-        if session.total and not failed and not tally(session.total, "passed", "xpassed", "skipped", "xfailed"):
-            scan.take(session.start, scan.until(re.compile("$|ERROR|INTERNALERROR"), session.start, session.end - 1))
+        if (
+            session.total
+            and not failed
+            and not tally(session.total, "passed", "xpassed", "skipped", "xfailed")
+        ):
+            scan.take(
+                session.start,
+                scan.until(re.compile("$|ERROR|INTERNALERROR"), session.start, session.end - 1),
+            )
         elif findings or (session.total and not failed):
             for index in range(session.start, session.end):
                 if not _NOT_OURS.match(scan.lines[index]):
@@ -93,7 +116,9 @@ def _sessions(lines: list[str]) -> Iterator[_Session]:
                 session.blocks.append((index, heading[1], body))
             elif _CAPTURED.match(line):
                 captured = True
-            elif not (session.blocks and session.blocks[-1][2] is body) and (one := _ONE_LINE.match(line)):
+            elif not (session.blocks and session.blocks[-1][2] is body) and (
+                one := _ONE_LINE.match(line)
+            ):
                 session.single.append((index, body, one))
                 captured, body = False, []
             elif not captured:
@@ -121,7 +146,9 @@ def _title(test: str) -> str:
 
 
 def _findings(scan: Scan, session: _Session) -> Iterator[Finding]:
-    listed = session.listed or [(i, m[2], m[1], "") for i, m in scan.find(_PROGRESS, session.start, session.end)]
+    listed = session.listed or [
+        (i, m[2], m[1], "") for i, m in scan.find(_PROGRESS, session.start, session.end)
+    ]
     waiting: dict[tuple[bool, str], deque[tuple[int, str, str]]] = defaultdict(deque)
     for index, outcome, test, message in listed:
         waiting[outcome == "ERROR", _title(test)].append((index, test, message))
@@ -143,7 +170,12 @@ def _findings(scan: Scan, session: _Session) -> Iterator[Finding]:
     for number, (index, lines, one) in enumerate(session.single):
         indented = [f"E {line}" if line.startswith(" ") else line for line in lines]
         error = Error(read_error(indented).message or one["message"], [place(one)])
-        yield _finding(scan, index, error, claim(_title(failed[number])) if len(failed) == len(session.single) else "")
+        yield _finding(
+            scan,
+            index,
+            error,
+            claim(_title(failed[number])) if len(failed) == len(session.single) else "",
+        )
     for index, test, message in sorted(entry for queue in waiting.values() for entry in queue):
         yield _finding(scan, index, Error(message, []), test)
 

@@ -14,7 +14,9 @@ _UNFORMATTED = re.compile(r"[Ww]ould reformat:? (.+)")
 _DIFF = re.compile(r"--- (.+\.pyi?)(?:\t.*)?$")
 _SOURCE = re.compile(r"(?! *\d* \|| += help)")
 _FOUND = re.compile(r"Found (\d{1,9}) errors?\.$")
-_CLOSING = re.compile(r"Found \d+ errors?|\[\*\] \d+ fixable|No fixes available|\d+ files? would be reformatted")
+_CLOSING = re.compile(
+    r"Found \d+ errors?|\[\*\] \d+ fixable|No fixes available|\d+ files? would be reformatted"
+)
 
 
 def read(scan: Scan) -> None:

@@ -7,7 +7,9 @@ from failure_lens.diagnostics.stacks.python import CHAIN, FILE, GROUP, GROUP_MAR
 
 MARKS = ('File "',)
 
-_START = re.compile(rf"Traceback \(most recent call last\):$|{GROUP.pattern}|(?=  File){FILE.pattern}$")
+_START = re.compile(
+    rf"Traceback \(most recent call last\):$|{GROUP.pattern}|(?=  File){FILE.pattern}$"
+)
 _RAISED = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
 _MOST_LINES = 8  # of a message: nothing marks its end
 
@@ -36,4 +38,6 @@ def _end(scan: Scan, start: int) -> tuple[int, bool]:
         end += 1
     if not _RAISED.match(scan.line(end)):
         return end, False
-    return scan.until(re.compile(r"$|Traceback \(|g?make(?:\[\d+\])?: "), end + 1, end + _MOST_LINES), True
+    return scan.until(
+        re.compile(r"$|Traceback \(|g?make(?:\[\d+\])?: "), end + 1, end + _MOST_LINES
+    ), True

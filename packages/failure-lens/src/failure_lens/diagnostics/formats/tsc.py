@@ -11,7 +11,9 @@ _ERROR = re.compile(
     r"error (?P<code>TS\d+): (?P<message>.*)"
 )
 _AFTER_SOURCE = re.compile(r"(?!$| |\d+(?: |$))")
-_CLOSING = re.compile(r"Found \d+ errors?(?: in (?!\d+ files? \()|\. Watching)|Errors  Files$| +\d+  \S+:\d+$")
+_CLOSING = re.compile(
+    r"Found \d+ errors?(?: in (?!\d+ files? \()|\. Watching)|Errors  Files$| +\d+  \S+:\d+$"
+)
 
 
 def read(scan: Scan) -> None:
@@ -21,5 +23,7 @@ def read(scan: Scan) -> None:
         scan.take(index, scan.until(_AFTER_SOURCE, end) if error["pretty"] else end)
         where = (error["file"], int(error["plain"] or error["pretty"])) if error["file"] else None
         # Each reason narrows the one before, so the last two name the property and its types.
-        scan.add(Finding(index, "\n".join([error["message"], *reasons[-2:]]), where, code=error["code"]))
+        scan.add(
+            Finding(index, "\n".join([error["message"], *reasons[-2:]]), where, code=error["code"])
+        )
     scan.drop(_CLOSING)

@@ -24,10 +24,17 @@ def read(scan: Scan) -> None:
         while name := _FAIL.match(scan.line(index + len(names))):
             names.append(name)
         error = read_error(scan.take(index, scan.until(_END, index + len(names)))[len(names) :])
-        scan.add(*(error.finding(index, scan.paths, name["test"], (name["file"], None)) for name in names))
+        scan.add(
+            *(
+                error.finding(index, scan.paths, name["test"], (name["file"], None))
+                for name in names
+            )
+        )
         found += len(names)
     for index, _ in scan.find(_UNHANDLED):
-        scan.add(read_error(scan.take(index, scan.until(_END, index + 1))[1:]).finding(index, scan.paths))
+        scan.add(
+            read_error(scan.take(index, scan.until(_END, index + 1))[1:]).finding(index, scan.paths)
+        )
     starts, done = [index for index, _ in scan.find(_RUN)], 0
     for index, total in scan.find(_TOTAL):
         failed = tally(total[1], "failed")

@@ -1,0 +1,1 @@
+"""Pinning citations, and checking them again later."""

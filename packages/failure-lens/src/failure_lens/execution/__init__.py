@@ -1,0 +1,1 @@
+"""Starting a check and recording its result."""

@@ -1,0 +1,1 @@
+"""Stored runs, and whether they still describe the code."""

@@ -1,0 +1,1 @@
+"""Returning text, and recording that it was returned."""

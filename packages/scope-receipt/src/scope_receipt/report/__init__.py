@@ -1,0 +1,1 @@
+"""Coverage, compared with the source as it is now."""

@@ -1,0 +1,1 @@
+"""Building the inventory of a source."""

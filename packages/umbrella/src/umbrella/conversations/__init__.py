@@ -1,0 +1,1 @@
+"""What each conversation with an agent began with."""
