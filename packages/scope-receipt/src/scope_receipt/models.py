@@ -30,6 +30,13 @@ class Waiver(NamedTuple):
     reason: str
 
 
+class Dropped(NamedTuple):
+    """A document that left the scan before it was read."""
+
+    path: str
+    reason: str  # "removed", "excluded", "skipped" or "out of scope"
+
+
 class Activity(NamedTuple):
     """Counters that only ever grow, even over a fresh scan."""
 
@@ -207,6 +214,7 @@ class Report:
     source: Path
     excludes: tuple[str, ...]
     next: str | None  # the command that moves an incomplete review on
+    dropped: tuple[Dropped, ...] = ()
 
     def to_dict(self) -> Json:
         data = {
@@ -216,6 +224,7 @@ class Report:
         }
         return data | {
             "files": [file.to_dict() for file in self.files],
+            "dropped": [dropped._asdict() for dropped in self.dropped],
             "waived": [waiver._asdict() for waiver in self.waived],
             "skipped": [skipped._asdict() for skipped in self.skipped],
         }
