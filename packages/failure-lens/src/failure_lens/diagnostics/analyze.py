@@ -1,6 +1,7 @@
 """From a log and an exit code to an analysis."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from failure_lens.diagnostics.excerpt import excerpt
 from failure_lens.diagnostics.files import Clean, read_report
 from failure_lens.diagnostics.formats import FORMATS
 from failure_lens.diagnostics.group import group
-from failure_lens.diagnostics.models import Analysis
+from failure_lens.diagnostics.models import Analysis, ReportFile
 from failure_lens.diagnostics.paths import Paths
 from failure_lens.diagnostics.scan import Scan
 from failure_lens.logs.log import Log
@@ -25,6 +26,8 @@ def analyze(
     root: Path | None,
     cwd: str = "",
     report: bytes | None = None,
+    reports: Sequence[ReportFile] = (),
+    passing_log: Log | None = None,
     clean: Clean = str,
 ) -> Analysis:
     """Explain a check's output. `cwd` is its folder within `root`; `report` is a file that this very run wrote."""
@@ -36,6 +39,8 @@ def analyze(
     for known in FORMATS:
         if any(mark in text for mark in known.MARKS):
             known.read(scan)
+    if reports:
+        report = reports[0].content
     note = _prefer_report(scan, report, clean) if report is not None else None
     if exit_code == 0:
         return Analysis(tests=scan.tests)

@@ -1,0 +1,93 @@
+"""The stored form of an analysis. Its keys are in users' databases, so they never change."""
+
+from failure_lens.diagnostics.models import Analysis, Counts, Diagnostic, FailedTest, Place
+from receipt_core.budget import Json
+
+
+def analysis_to_stored(analysis: Analysis) -> Json:
+    """Return the analysis as plain JSON data."""
+    return {
+        "diagnostics": [_diagnostic_to_stored(item) for item in analysis.diagnostics],
+        "tests": counts_to_stored(analysis.tests) if analysis.tests else None,
+        "tail": analysis.tail,
+        "complete": analysis.complete,
+        "runners": list(analysis.runners),
+        "failed_tests": [_failed_test_to_stored(test) for test in analysis.failed_tests],
+    }
+
+
+def analysis_from_stored(data: Json) -> Analysis:
+    """Rebuild an analysis that this release or an earlier one stored."""
+    diagnostics = tuple(_diagnostic_from_stored(item) for item in data["diagnostics"])
+    if "failed_tests" in data:
+        failed_tests = tuple(_failed_test_from_stored(test) for test in data["failed_tests"])
+    else:
+        failed_tests = _tests_named_in(diagnostics)
+    return Analysis(
+        diagnostics=diagnostics,
+        tests=counts_from_stored(data["tests"]) if data["tests"] else None,
+        tail=data["tail"],
+        complete=data["complete"],
+        runners=tuple(data.get("runners", ())),
+        failed_tests=failed_tests,
+    )
+
+
+def counts_to_stored(counts: Counts) -> Json:
+    """Return test counts as plain JSON data."""
+    return {"passed": counts.passed, "failed": counts.failed, "skipped": counts.skipped}
+
+
+def counts_from_stored(data: Json) -> Counts:
+    """Rebuild test counts from what `counts_to_stored` gave."""
+    return Counts(passed=data["passed"], failed=data["failed"], skipped=data["skipped"])
+
+
+def _diagnostic_to_stored(diagnostic: Diagnostic) -> Json:
+    return {
+        "line": diagnostic.line,
+        "text": diagnostic.text,
+        "id": diagnostic.id,
+        "code": diagnostic.code,
+        "count": diagnostic.count,
+        "places": [_place_to_stored(place) for place in diagnostic.places],
+        "frames": [_place_to_stored(frame) for frame in diagnostic.frames],
+        "is_load_error": diagnostic.is_load_error,
+    }
+
+
+def _diagnostic_from_stored(data: Json) -> Diagnostic:
+    return Diagnostic(
+        line=data["line"],
+        text=data["text"],
+        id=data["id"],
+        code=data["code"],
+        count=data["count"],
+        places=tuple(_place_from_stored(place) for place in data["places"]),
+        frames=tuple(_place_from_stored(frame) for frame in data["frames"]),
+        is_load_error=data.get("is_load_error", False),
+    )
+
+
+def _place_to_stored(place: Place) -> Json:
+    return {"file": place.file, "line": place.line, "test": place.test, "variant": place.variant}
+
+
+def _place_from_stored(data: Json) -> Place:
+    return Place(file=data["file"], line=data["line"], test=data["test"], variant=data["variant"])
+
+
+def _failed_test_to_stored(test: FailedTest) -> Json:
+    return {"runner": test.runner, "name": test.name, "file": test.file, "package": test.package}
+
+
+def _failed_test_from_stored(data: Json) -> FailedTest:
+    return FailedTest(
+        runner=data["runner"], name=data["name"], file=data["file"], package=data["package"]
+    )
+
+
+def _tests_named_in(diagnostics: tuple[Diagnostic, ...]) -> tuple[FailedTest, ...]:
+    """Recover the failed tests of a first-release analysis, which has them only as places."""
+    names = [place.test for item in diagnostics for place in item.places if place.test]
+    return tuple(FailedTest(runner="", name=name) for name in dict.fromkeys(names))
