@@ -3,26 +3,52 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, BinaryIO, Literal, Protocol, cast
+from typing import TYPE_CHECKING, BinaryIO, Literal, Protocol, cast, get_args
 
 from scope_receipt.errors import Changed
 from scope_receipt.formats import ocr, sniff
 from scope_receipt.formats.base import Attachment, Document, PlainText, Unreadable, broken, page_key
+from scope_receipt.formats.encoding import guess_for_names as encoding_of_names
+from scope_receipt.formats.ocr import available as ocr_available
+from scope_receipt.formats.ocr import read as ocr_read
+from scope_receipt.formats.plain import BLOCK as BLOCK_BYTES
+from scope_receipt.formats.plain import Layout as TextLayout
+from scope_receipt.formats.plain import Lines as TextLines
+from scope_receipt.formats.plain import Mark as TextMark
+from scope_receipt.formats.plain import decode as decode_text
+from scope_receipt.formats.plain import survey_text
+from scope_receipt.formats.sniff import HEAD_BYTES, Archive, zip_directory_bytes
 
 if TYPE_CHECKING:
     from scope_receipt.formats.draft import DocumentBuilder
 
+READERS_VERSION = 1
+
 __all__ = [
+    "BLOCK_BYTES",
+    "HEAD_BYTES",
+    "READERS_VERSION",
+    "Archive",
     "Attachment",
     "Document",
+    "TextLayout",
+    "TextLines",
+    "TextMark",
     "Unreadable",
+    "broken",
+    "decode_text",
     "detect",
+    "encoding_of_names",
     "extract",
     "ocr",
+    "ocr_available",
+    "ocr_read",
     "page_key",
     "preview",
     "render",
     "sniff",
+    "survey_text",
+    "zip_directory_bytes",
 ]
 
 
@@ -38,14 +64,16 @@ def detect(head: bytes, name: str) -> bool:
     return sniff.by_head(head, name) != "text"
 
 
-def extract(stream: BinaryIO, name: str) -> Document | Literal["text", "zip"]:
+def extract(stream: BinaryIO, name: str) -> Document | Literal["text"] | Archive:
     """Read a document, or hand the file back as plain text or a plain archive. Raises `Unreadable`."""
     from scope_receipt.formats.draft import DocumentBuilder
 
     with _failing_as("file"):
         kind = sniff.identify(stream, name)
-    if kind in ("text", "zip"):
-        return "text" if kind == "text" else "zip"
+    if kind == "text":
+        return "text"
+    if kind in get_args(Archive):
+        return cast(Archive, kind)
     draft = DocumentBuilder(kind, name)
     try:
         with _failing_as(f"{kind} file"):

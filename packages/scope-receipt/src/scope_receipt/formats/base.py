@@ -46,6 +46,7 @@ class Document:
     gaps: Sequence[
         str
     ] = ()  # parts that could not be read, each with its cause; any of them blocks COMPLETE
+    figure_places: Sequence[str] = ()
 
 
 def broken(what: str, cause: object) -> Unreadable:

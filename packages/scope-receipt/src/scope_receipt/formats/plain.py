@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     encoding: str
     lines: int
     marks: Sequence[Mark] = ()  # of each block after the first
+    doubt: str | None = None
 
 
 def decode(data: bytes, hint: str | None = None) -> str:
@@ -63,11 +64,15 @@ def _is_utf8(data: bytes) -> bool:
     return len(data.decode("utf-8", "ignore").encode()) == len(data)
 
 
-def survey(stream: IO[bytes]) -> Layout:
+def survey(stream: IO[bytes]) -> tuple[str, int, Sequence[Mark]]:
+    return survey_text(stream)[:3]
+
+
+def survey_text(stream: IO[bytes], encoding: str | None = None) -> Layout:
     """Find the encoding and count the lines, or refuse a file that is not text."""
     stream.seek(0)
     head = stream.read(_HEAD)
-    encoding = marked_encoding(head) or unmarked_utf16(head)
+    encoding = marked_encoding(head) or unmarked_utf16(head) or encoding
     if encoding:
         if is_binary(head.decode(encoding, "replace").replace("\ufffd", "\0").encode()):
             raise Unreadable(_BINARY)

@@ -1,10 +1,12 @@
 """Tell a file's format from its content. The name only settles what the content leaves open."""
 
 import re
-from typing import BinaryIO
+from typing import IO, BinaryIO, Literal
 
 from receipt_core.text import marked_encoding
 from scope_receipt.formats.base import OverLimit, Unreadable, broken
+
+Archive = Literal["zip", "tar", "gzip", "bzip2", "xz", "7z"]
 
 HEAD_BYTES = 4096
 MAX_PARTS = 20_000
@@ -33,7 +35,7 @@ _SIGNATURES = {
     b"\x28\xb5\x2f\xfd": "Zstandard",
 }
 _STARTS = tuple(_SIGNATURES)
-_ARCHIVES = {"gzip", "xz", "7z", "RAR", "Zstandard", "bzip2", "tar"}
+_ARCHIVES = {"RAR", "Zstandard"}
 # Under these names an empty or unknown file is a damaged document, not an empty or binary one.
 _DOCUMENTS = {
     *("pdf", "rtf", "epub", "zip", "msg", "odt", "ods", "odp", "odg", "ott", "ots", "otp"),
@@ -161,13 +163,26 @@ def identify(stream: BinaryIO, name: str) -> str:
     return kind
 
 
+def zip_directory_bytes(stream: IO[bytes]) -> int:
+    """Return the size of a ZIP's table of contents without loading it, or 0 if it has none."""
+    file_size = stream.seek(0, 2)
+    stream.seek(max(file_size - (1 << 17), 0))
+    tail = stream.read()
+    end = tail.rfind(b"PK\x05\x06")
+    if end < 0:
+        return 0
+    size = int.from_bytes(tail[end + 12 : end + 16], "little")
+    if end >= 76 and tail.startswith(b"PK\x06\x06", end - 76):
+        size = int.from_bytes(tail[end - 36 : end - 28], "little")
+    return size if size <= file_size else 0
+
+
 def _zipped(stream: BinaryIO, name: str) -> str:
     import zipfile
 
     named = suffix(name) in _DOCUMENTS - {"zip"}
     # The directory of a huge archive would fill the memory, and no document has one.
-    end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    if end and (end[4] > MAX_PARTS or end[5] > MAX_PARTS * 200):
+    if zip_directory_bytes(stream) > MAX_PARTS * 200:
         if named:
             raise OverLimit.of(f"{MAX_PARTS:,} parts in a document")
         return "zip"
