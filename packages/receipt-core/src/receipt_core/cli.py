@@ -79,7 +79,7 @@ def run(
         app(args=argv, prog_name=name, obj=obj, windows_expand_args=False)
     except (ReceiptError, OSError) as error:
         message = describe(error) if isinstance(error, OSError) else str(error)
-        print(f"{name}: {printable(message)}", file=sys.stderr)
+        console.warn(f"{name}: {printable(message)}")
         sys.exit(2)
     except Exception as error:
         # Python's own exit code for a crash is 1, which here would read as a verdict.

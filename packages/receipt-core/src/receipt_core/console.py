@@ -1,25 +1,75 @@
-"""Standard output and the progress bar. Hooks use this, so it needs the standard library alone."""
+"""Writing to standard output and standard error. Hooks use this, so it must load quickly."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from receipt_core import system
 from receipt_core.budget import encode
 from receipt_core.errors import ReceiptError, describe
 
-Progress = Callable[[int, int], None]  # called with (done, total)
+Progress = Callable[[int, int], None]  # called with how many are done, and the total
+
+_BAR_WIDTH = 24
+_SECONDS_BEFORE_BAR = 0.5
+_SECONDS_BETWEEN_DRAWS = 0.1
+_ERASE_REST_OF_LINE = "\x1b[K"
 
 
 def write(text: str, end: str = "\n") -> None:
-    """Write UTF-8 and flush. If this returns, every byte has left the process."""
+    """Write text or JSON to standard output. If this returns, every byte has left the process."""
+    _write_stdout(text + end)
+
+
+def warn(text: str) -> None:
+    """Write a line to standard error."""
+    print(defuse(text), file=sys.stderr, flush=True)
+
+
+def write_workflow_command(line: str, *, stderr: bool = False) -> None:
+    """Write a line that GitHub Actions is meant to obey. The caller escapes any user's text in it.
+
+    The runner reads both streams, so use `stderr` where standard output holds JSON.
+    """
+    if stderr:
+        print(line, file=sys.__stderr__, flush=True)
+    else:
+        _write_stdout(line + "\n")
+
+
+def on_github_actions() -> bool:
+    """Tell whether this process is a step of a GitHub Actions job."""
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def defuse(text: str) -> str:
+    """Keep GitHub Actions from obeying text. Elsewhere the text is returned as it is.
+
+    The runner obeys `##[` anywhere, and a line that starts with `::`. The bracket becomes its JSON
+    escape, and no line of JSON starts with a colon, so JSON keeps its value.
+    """
+    if not on_github_actions():
+        return text
+    text = text.replace("##[", "##\\u005b")
+    return re.sub(r"(?<![^\r\n])(?=[^\S\r\n]*::)", "|", text)
+
+
+def is_discarded() -> bool:
+    """Tell whether standard output goes to the null device."""
+    return system.is_null_device(1)
+
+
+def _write_stdout(text: str) -> None:
     if sys.stdout is None:
         raise ReceiptError("Could not write the output: standard output is closed.")
     try:
-        rest = memoryview(encode(text + end))
+        rest = memoryview(encode(text))
         while rest:  # unbuffered output may take only a part
-            rest = rest[sys.stdout.buffer.write(rest) :]
+            written = sys.stdout.buffer.write(rest)
+            rest = rest[written:]
         sys.stdout.buffer.flush()
     except OSError as error:
         # Python flushes again on exit, and would print a second error.
@@ -27,41 +77,28 @@ def write(text: str, end: str = "\n") -> None:
         raise ReceiptError(f"Could not write the output: {describe(error)}.") from None
 
 
-def is_discarded(descriptor: int = 1) -> bool:
-    """Whether what is written there goes to the null device."""
-    if sys.platform == "win32":
-        import ctypes
-        import msvcrt
-
-        # NUL is the character device that is no console.
-        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), ctypes.c_ulong()
-        return os.isatty(descriptor) and not ctypes.windll.kernel32.GetConsoleMode(
-            handle, ctypes.byref(mode)
-        )
-    else:  # noqa: RET505 (mypy needs the branch)
-        return os.path.samestat(os.fstat(descriptor), os.stat(os.devnull))
-
-
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """Draw on a terminal's stderr once the work has proved slow, and erase the bar at the end."""
-    due = time.monotonic() + 0.5 if sys.stderr.isatty() else float("inf")
-    drawn = False
+    """Draw a bar on a terminal's stderr once the work has proved slow, and erase it at the end."""
+    is_terminal = sys.stderr.isatty()
+    next_draw = time.monotonic() + _SECONDS_BEFORE_BAR
+    is_drawn = False
 
     def draw(done: int, total: int) -> None:
-        nonlocal due, drawn
-        if time.monotonic() >= due:
-            due, drawn = time.monotonic() + 0.1, True
-            bar = "#" * (24 * done // max(total, 1))
-            print(
-                f"\r{label} [{bar:-<24}] {done:,}/{total:,}\x1b[K",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+        nonlocal next_draw, is_drawn
+        if not is_terminal or time.monotonic() < next_draw:
+            return
+        next_draw = time.monotonic() + _SECONDS_BETWEEN_DRAWS
+        is_drawn = True
+        filled = "#" * (_BAR_WIDTH * done // max(total, 1))
+        _replace_line(f"{label} [{filled.ljust(_BAR_WIDTH, '-')}] {done:,}/{total:,}")
 
     try:
         yield draw
     finally:
-        if drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        if is_drawn:
+            _replace_line("")
+
+
+def _replace_line(text: str) -> None:
+    print(f"\r{text}{_ERASE_REST_OF_LINE}", end="", file=sys.stderr, flush=True)

@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from receipt_core.errors import ReceiptError, describe
+from receipt_core.state import state_folder as state_folder
+from receipt_core.state import write_private as write_private
 
 BUSY_SECONDS = 15.0
 
@@ -19,28 +21,6 @@ _ADVICE = {
     "SQLITE_CANTOPEN": "cannot be opened. Check the permissions of the file and its folder",
     "SQLITE_IOERR": "could not be read or written. Check the disk and its free space",
 }
-
-
-def state_folder(folder: Path) -> Path:
-    """Make a private folder that git ignores. One that already holds files is the user's, and is left as it is."""
-    if not folder.parent.exists():
-        state_folder(folder.parent)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if not any(folder.iterdir()):
-        folder.chmod(0o700)
-        write_private(folder / ".gitignore", b"*\n")
-    return folder
-
-
-def write_private(path: Path, data: bytes) -> None:
-    """Replace a file in one step, readable by its owner alone."""
-    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
-    try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class Database:

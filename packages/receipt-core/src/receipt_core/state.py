@@ -1,0 +1,44 @@
+"""The folders in which the programs keep their state, and how to write there."""
+
+import os
+from pathlib import Path
+
+LENS_FOLDER = ".failure-lens"
+SCOPE_FOLDER = ".scopereceipt"
+LEDGER_FOLDER = ".evidence-ledger"
+UMBRELLA_FOLDER = ".umbrella"
+_EARLIER_LENS_FOLDER = ".code-evidence"  # of the program that failure-lens replaces
+
+# No snapshot or scan looks into these, at any depth.
+STATE_FOLDERS = (LENS_FOLDER, SCOPE_FOLDER, LEDGER_FOLDER, UMBRELLA_FOLDER, _EARLIER_LENS_FOLDER)
+
+
+def state_folder(folder: Path) -> Path:
+    """Make a private folder that git ignores, and return it.
+
+    A folder that already holds files is the user's, and is left as it is. So are the folders above
+    it, unless they have one of our names.
+    """
+    for parent in reversed(folder.parents):
+        if parent.name in STATE_FOLDERS and not parent.exists():
+            state_folder(parent)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        folder.chmod(0o700)
+        write_private(folder / ".gitignore", b"*\n")
+    return folder
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file in one step with one that only its owner can read."""
+    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
+    try:
+        with open(partial, "xb", opener=_open_private) as file:
+            file.write(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
