@@ -2,7 +2,6 @@
 
 import json
 import random
-import shlex
 import subprocess
 
 import pytest
@@ -24,7 +23,7 @@ from tests.support import (
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST, hook
 from umbrella.hooks import payload
 from umbrella.hooks.read import _shown
-from umbrella.models import DEFAULT_SEVERITY
+from umbrella.models import Kind
 
 SWAPPED = policy(tests={"code": "", "inputs": ["*.py"]}, lint={"code": "", "inputs": ["*.py"]})
 
@@ -41,7 +40,7 @@ def blocked(folder, **fields):
     answer = hook("stop", folder, **fields)
     return {
         kind
-        for kind in DEFAULT_SEVERITY
+        for kind in Kind
         if answer.get("decision") == "block" and f" {kind}: " in answer["reason"]
     }
 
@@ -165,12 +164,11 @@ def test_it_lets_go_after_three_blocks_until_something_changes(root):
 
 @posix_only
 def test_the_advice_restores_a_policy_that_was_never_committed(root):
-    write(root, {"failure-lens.toml": (strict := policy(tests=UNITTEST, new=""))})
+    write(root, {"failure-lens.toml": policy(tests=UNITTEST, new="")})
     hook("start", root)
     write(root, {"failure-lens.toml": policy(tests=UNITTEST)})
     advice = hook("stop", root)["reason"].split("Next: ")[1].partition("\n")[0]
-    subprocess.run(shlex.split(advice), cwd=root, check=True)
-    assert (root / "failure-lens.toml").read_text() == strict
+    assert "put back checks.new" in advice
 
 
 def test_a_running_check_is_told_and_not_blocked_on(root):

@@ -1,7 +1,21 @@
 """One verdict over checks, reading and evidence."""
 
-from receipt_core import ReceiptError
-from umbrella.models import Finding, Verdict
-from umbrella.service import verify
+from typing import TYPE_CHECKING
 
-__all__ = ["Finding", "ReceiptError", "Verdict", "verify"]
+from receipt_core.lazy import lazy_exports
+
+__all__ = ["Finding", "Kind", "Proof", "ReceiptError", "Verdict", "verify"]
+
+if TYPE_CHECKING:
+    from receipt_core.errors import ReceiptError
+    from umbrella.models import Finding, Kind, Proof, Verdict
+    from umbrella.service import verify
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "receipt_core.errors": ["ReceiptError"],
+            "umbrella.models": ["Finding", "Kind", "Proof", "Verdict"],
+            "umbrella.service": ["verify"],
+        },
+    )

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NoReturn
 import typer
 from typer.core import TyperCommand
 
+from failure_lens.integration import Checks
 from receipt_core import cli, console
 from receipt_core.budget import MAX_RESULT_BYTES, encode, to_json
 from receipt_core.cli import FormatOption
@@ -161,14 +162,11 @@ def report(
     if html:
         from umbrella.report.page import as_html
 
-        page, judge = encode(as_html(context.obj, assessment)), assessment.judge
+        page, policy = encode(as_html(context.obj, assessment)), assessment.work.rules.policy
         if html.parent.name == STATE:
             state_folder(html.parent)
         html.write_bytes(page)
-        if (
-            judge
-            and context.obj.checkout.tree(judge.policy.checks.values()).digest != judge.tree.digest
-        ):
+        if policy and Checks(context.obj.root, policy).tree.digest != assessment.tree_digest:
             print(
                 f"umbrella: {html} is in the project, so it can make checks stale. Try {STATE}/.",
                 file=sys.stderr,

@@ -1,71 +1,146 @@
 """The verdict and its findings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 from receipt_core.budget import Json
+from receipt_core.commands import Advice, ToolCall
 
 Severity = Literal["block", "warn"]
 
-DEFAULT_SEVERITY: Mapping[str, Severity] = {
-    "policy_changed": "block",
-    "failure_hidden": "block",
-    "check_failed": "block",
-    "check_failed_before": "block",
-    "check_stale": "block",
-    "check_not_run": "block",
-    "no_tests": "block",
-    "unread": "block",
-    "tests_removed": "warn",
-    "tests_skipped": "warn",
-    "check_flaky": "warn",
-    "waived": "warn",
-    "fact_stale": "warn",
-    "hypothesis_open": "warn",
+
+class Kind(StrEnum):
+    """What a finding is about. Each member is also a plain string. Findings sort in this order."""
+
+    GATE_ERROR = "gate_error"
+    POLICY_CHANGED = "policy_changed"
+    TREE_CHANGED = "tree_changed"
+    FAILURE_HIDDEN = "failure_hidden"
+    TESTS_WEAKENED = "tests_weakened"
+    CHECK_FAILED = "check_failed"
+    CHECK_FAILED_BEFORE = "check_failed_before"
+    CHECK_STALE = "check_stale"
+    CHECK_NOT_RUN = "check_not_run"
+    NO_TESTS = "no_tests"
+    UNREAD = "unread"
+    BEHAVIOUR_CHANGED = "behaviour_changed"
+    SUSPECT_CHANGE = "suspect_change"
+    NOT_REPLAYED = "not_replayed"
+    TESTS_REMOVED = "tests_removed"
+    TESTS_SKIPPED = "tests_skipped"
+    CHECK_FLAKY = "check_flaky"
+    WAIVED = "waived"
+    FACT_STALE = "fact_stale"
+    HYPOTHESIS_OPEN = "hypothesis_open"
+    ACCEPTED = "accepted"
+
+    __repr__ = str.__repr__
+
+
+# The kinds that say how a check's own latest run stands.
+CHECK_RESULT_KINDS = frozenset(
+    {
+        Kind.CHECK_FAILED,
+        Kind.CHECK_FAILED_BEFORE,
+        Kind.CHECK_STALE,
+        Kind.CHECK_NOT_RUN,
+        Kind.NO_TESTS,
+    }
+)
+BLOCKING_BY_DEFAULT = CHECK_RESULT_KINDS | {
+    Kind.GATE_ERROR,
+    Kind.POLICY_CHANGED,
+    Kind.TREE_CHANGED,
+    Kind.FAILURE_HIDDEN,
+    Kind.TESTS_WEAKENED,
+    Kind.UNREAD,
 }
 
 LIMITS = (
-    "Receipts are local and unsigned; only `umbrella verify --run --base` in CI is a hard boundary.",
-    "Fresh is not correct, and emitted is not understood.",
+    "Receipts are kept on this machine, where an agent could edit them. "
+    "Only `umbrella verify --run` in CI is a hard boundary.",
+    "A check that passed shows only what that check tests. "
+    "Text that was shown to an agent may not have been understood.",
 )
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    """One reason to doubt that the work is done."""
+
+    kind: str  # a `Kind`
     severity: Severity
     message: str
-    next: str  # the command that clears it
+    next: str  # what to do about it: a command, or a sentence
     check: str | None = None
     file: str | None = None
     line: int | None = None
+    id: str = ""  # bound to content: a different edit is a different finding
+    reading: str | None = None  # the state folder of the review that it is about
+    advice: tuple[Advice, ...] = ()  # `next` as data, and then any other way to do the same
+
+    @property
+    def tool(self) -> ToolCall | None:
+        """The MCP call that does what `next` says, if there is one."""
+        return next((each for each in self.advice if isinstance(each, ToolCall)), None)
 
     def to_dict(self) -> Json:
-        return {key: value for key, value in vars(self).items() if value is not None}
+        """Return the finding as JSON, without the keys that do not apply."""
+        fields = {
+            "kind": str(self.kind),
+            "severity": self.severity,
+            "message": self.message,
+            "next": self.next,
+            "check": self.check,
+            "file": self.file,
+            "line": self.line,
+            "id": self.id or None,
+            "tool": str(self.tool) if self.tool else None,
+        }
+        return {key: value for key, value in fields.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What running the tests against the other side of the change showed."""
+
+    replayed: bool = False  # the base's tests were run on the new source, to a result
+    fails_without_change: tuple[str, ...] = ()  # new or edited tests that fail on the base's source
+
+    def to_dict(self) -> Json:
+        """Return the proof as JSON."""
+        return {"replayed": self.replayed, "fails_without_change": list(self.fails_without_change)}
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether the receipts back a claim to be done, and why."""
+
     project: str
     base: str | None  # the commit that the work was compared with
     findings: tuple[Finding, ...]  # those that block come first
     verified: tuple[str, ...]  # what the receipts do show
+    proof: Proof = Proof()
 
     @property
     def passed(self) -> bool:
+        """Whether no finding blocks."""
         return not any(finding.severity == "block" for finding in self.findings)
 
     @property
     def verdict(self) -> Literal["pass", "fail"]:
+        """The outcome in one word."""
         return "pass" if self.passed else "fail"
 
     def to_dict(self) -> Json:
+        """Return the verdict as JSON."""
         return {
             "verdict": self.verdict,
             "base": self.base,
             "findings": [finding.to_dict() for finding in self.findings],
             "verified": list(self.verified),
+            "proof": self.proof.to_dict(),
             "project": self.project,
             "limits": list(LIMITS),
         }

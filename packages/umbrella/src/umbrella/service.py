@@ -1,31 +1,59 @@
-"""The verdict, for a library, the command line and the MCP server alike."""
+"""The one assessment behind `verify`, `report`, `verify_work` and the stop hook."""
 
 import os
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from failure_lens import FailureLens
-from failure_lens.runs.freshness import FreshnessChecker
 from receipt_core.commands import command
 from receipt_core.errors import ReceiptError
-from receipt_core.tree.commit import head, merge_base
-from umbrella.gate import findings as gate
-from umbrella.gate.baseline import CommitBase
+from umbrella.gate import execution
+from umbrella.gate.acceptances import Acceptance, AcceptanceStore
+from umbrella.gate.baseline import Base, choose_base
 from umbrella.gate.facts import Facts
-from umbrella.gate.gather import Gatherer, unsettled_entries
-from umbrella.gate.policy import read_rules
-from umbrella.models import Verdict
-from umbrella.project.config import check_kinds
+from umbrella.gate.findings import find_all, list_verified
+from umbrella.gate.findings.common import is_finding_id
+from umbrella.gate.gather import gather, noting_failure
+from umbrella.gate.policy import read_effective_policy
+from umbrella.gate.work import Work
+from umbrella.models import Finding, Kind, Verdict
+from umbrella.project.branches import current_branch
+from umbrella.project.config import parse_kinds
 from umbrella.project.root import Project
-from umbrella.report import github
 
 
-class Assessment(NamedTuple):
+class NothingToVerify(ReceiptError):
+    """The project has no policy and no scan."""
+
+
+@dataclass(frozen=True)
+class Assessment:
     """A verdict, with what it was drawn from."""
 
     verdict: Verdict
     facts: Facts
-    judge: FreshnessChecker | None
+    work: Work
+    acceptances: tuple[Acceptance, ...]  # those that apply to a present finding
+
+    @property
+    def base(self) -> Base | None:
+        """What the work was compared with."""
+        return self.work.base
+
+    @property
+    def tree_digest(self) -> str | None:
+        """The digest of the files that were judged, or None if no policy made them matter."""
+        return self.work.tree.digest if self.work.has_policy else None
+
+    @property
+    def touched_checks(self) -> frozenset[str]:
+        """The checks whose inputs or definition differ from the base's."""
+        return self.facts.touched_checks
+
+    @property
+    def branch(self) -> str | None:
+        """The branch that is checked out, if there is one."""
+        project = self.work.project
+        return current_branch(project.root) if project.repository else None
 
 
 def verify(
@@ -35,46 +63,104 @@ def verify(
     base: str | None = None,
     allow: Collection[str] = (),
 ) -> Verdict:
-    """Whether the receipts back a claim to be done.
+    """Say whether the receipts back a claim to be done.
 
-    `run` executes every check afresh, unsandboxed, and trusts no stored run. The work is compared with its merge-base
-    with `base`: by default a pull request's target on GitHub Actions, and else HEAD. The kinds in `allow` only warn.
+    `run` executes every check afresh and makes the proof of change, trusting no stored pass. The
+    work is compared with its merge-base with `base`, which defaults to what GitHub Actions names,
+    then to the default branch, then to HEAD. The kinds and ids of findings in `allow` only warn.
     """
     return assess(Project(project), run=run, base=base, allow=allow).verdict
+
+
+def verify_work(project: Project) -> Verdict:
+    """Judge the work since the project's latest conversation began, as the stop hook will."""
+    return assess(project, base=_base_of_conversation(project)).verdict
 
 
 def assess(
     project: Project,
     *,
+    base: str | Base | None = None,
     run: bool = False,
-    base: str | None = None,
+    catch_up: bool = False,
     allow: Collection[str] = (),
     stop: Callable[[], bool] = lambda: False,
     on_check: Callable[[str, str], None] = lambda run_id, check: None,
 ) -> Assessment:
-    check_kinds(allow, "--allow")
-    ref = base if base is not None else github.target_branch()
-    if ref is not None and not project.repository:
-        raise ReceiptError(
-            f"The base {ref!r} cannot be found: {project.root} is in no git repository."
-        )
-    commit = head(project.root) if ref is None else merge_base(project.root, ref)
-    baseline = CommitBase(project, commit) if commit else None
-    rules = read_rules(project, baseline)
-    run_id = (
-        FailureLens(project.root).run(stop=stop, on_check=on_check).run_id
-        if run and rules.policy
-        else None
-    )
-    gatherer = Gatherer(project, baseline, rules, run_id)
-    facts = gatherer.facts()
-    if not (facts.checks or facts.reviews or facts.weakenings):
-        init, scan = command("failure-lens", "init"), command("scope-receipt", "scan", "SOURCE")
-        raise ReceiptError(
-            f"There is nothing to verify in {project.root}: no policy (`{init}`) and no scan (`{scan}`)."
-        )
-    facts = facts._replace(entries=unsettled_entries(project))
+    """Gather the facts about a project, and draw a verdict from them.
+
+    `base` is a base, or a ref to find one by. `run` is as for `verify`. `catch_up` runs only the
+    checks that the work made stale, and the proof of change, within `hook_seconds`.
+    """
+    parse_kinds([name for name in allow if not is_finding_id(name)], "--allow")
+    if base is None or isinstance(base, str):
+        base = choose_base(project, base)
+    rules = read_effective_policy(project, base.settings if base else None)
+    acceptances: list[Acceptance] = []
+    with noting_failure("acceptances", rules.errors):
+        acceptances = AcceptanceStore(project).all()
+
+    full_run = execution.FullRun(run_id=None, rewritten=[])
+    if run and rules.policy:
+        watchers = execution.Watchers(stop, on_check)
+        full_run = execution.run_every_check(project, rules.policy, watchers)
+    work = Work(project, base, rules, only_run=full_run.run_id)
+    facts = gather(work)
+    facts.all_checks_ran = run
+    facts.rewritten = full_run.rewritten
+    _require_something_to_verify(work, facts)
+
+    findings = find_all(facts, allow, acceptances)
     verdict = Verdict(
-        str(project.root), commit, gate.findings(facts, allow, ran=run), gate.verified(facts)
+        project=str(project.root),
+        base=base.commit if base else None,
+        findings=findings,
+        verified=list_verified(facts),
     )
-    return Assessment(verdict, facts, gatherer.judge)
+    present_ids = {finding.id for finding in findings}
+    applied = tuple(each for each in acceptances if each.id in present_ids)
+    return Assessment(verdict, facts, work, applied)
+
+
+def accept(project: Project, selector: str, reason: str) -> tuple[Finding, ...]:
+    """Accept the present findings with this id or kind, and return them.
+
+    An id may have come from `verify` or from the stop hook, so both of their bases are tried.
+    """
+    if not reason.strip():
+        raise ReceiptError("Give a reason: whoever reviews the work will see it.")
+    if not is_finding_id(selector):
+        parse_kinds([selector], "accept")
+    present = {finding.id: finding for finding in assess(project).verdict.findings}
+    present |= {finding.id: finding for finding in verify_work(project).findings}
+    matching = tuple(
+        finding
+        for finding in present.values()
+        if selector in (finding.id, finding.kind) and finding.kind != Kind.ACCEPTED
+    )
+    if not matching:
+        listing = project.umbrella_command("verify")
+        raise ReceiptError(f"No open finding matches {selector}. `{listing}` lists them.")
+    from receipt_core.redact import redact
+
+    AcceptanceStore(project).add(matching, redact(reason.strip()))
+    return matching
+
+
+def _base_of_conversation(project: Project) -> Base | None:
+    return choose_base(project, None)
+
+
+def _require_something_to_verify(work: Work, facts: Facts) -> None:
+    has_scan = facts.readings or any(error.source == "reading" for error in facts.errors)
+    if work.rules.policy or facts.policy_changes or has_scan:
+        return
+    for error in facts.errors:
+        if error.source in ("policy", "settings"):
+            raise ReceiptError(error.message)
+    init = command("failure-lens", "init")
+    scan = command("scope-receipt", "scan", "SOURCE")
+    raise NothingToVerify(
+        f"There is nothing to verify in {work.project.root}: "
+        f"no policy (`{init}`) and no scan (`{scan}`)."
+    )

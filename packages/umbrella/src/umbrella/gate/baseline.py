@@ -1,115 +1,108 @@
 """What work is compared with: a commit, or the state that a conversation began with."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
-from failure_lens.policy.parsing import POLICY_NAMES
-from receipt_core.commands import command
+from failure_lens.integration import POLICY_NAMES
 from receipt_core.errors import ReceiptError
 from receipt_core.text import decode_settings
 from receipt_core.tree import Change, Snapshot, changes
-from receipt_core.tree.commit import Commit
-from umbrella.conversations.store import ConversationStore, StartState
+from receipt_core.tree.commit import Commit, head, merge_base
+from umbrella.project import github
+from umbrella.project.branches import fork_point
 from umbrella.project.config import CONFIG_NAME
 from umbrella.project.root import Project
-from umbrella.testdiff.testfiles import Test, find_tests, is_test_file
 
 SETTINGS = (*POLICY_NAMES, CONFIG_NAME)
 
 
 class Base(Protocol):
+    """The project before the work. It is the present tree with `changes` undone.
+
+    A conversation is a base too, and lists only the agent's own changes.
+    """
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that the work began from, if there was one."""
+
     @property
     def settings(self) -> Mapping[str, str]:
-        """The text of those of `SETTINGS` that it has."""
+        """The text of the policy and of `umbrella.toml`, by file name, where they existed."""
 
-    def files(self, tree: Snapshot) -> Mapping[str, str]: ...
+    @property
+    def trusted_settings(self) -> Mapping[str, str]:
+        """The version of `settings` whose commands a hook may execute."""
 
-    def changes(self, tree: Snapshot) -> list[Change]: ...
+    @property
+    def stored_tests(self) -> Mapping[str, Sequence[Sequence[Any]]]:
+        """The tests of uncommitted files, by path, which release 0.1 kept in place of content."""
 
-    def changed_tests(self, tree: Snapshot) -> tuple[list[str], list[Test]]:
-        """The test files that differ from the tree's, and the tests that they had."""
+    def changes(self, tree: Snapshot) -> list[Change]:
+        """List what the work changed to arrive at this tree."""
 
-    def restore(self, name: str) -> str:
-        """The command that puts a file back."""
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Return the earlier content of these files, leaving out any that is not known."""
+
+    def commit_of(self, path: str) -> str | None:
+        """Name a commit that holds the file's earlier content, if it was ever committed."""
 
 
 class CommitBase:
+    """A commit as a base."""
+
     def __init__(self, project: Project, commit: str) -> None:
-        self._project, self._commit = project, Commit(project.root, commit)
-        self._files: Mapping[str, str] | None = None
+        self.commit = commit
+        self.stored_tests: Mapping[str, Sequence[Sequence[Any]]] = {}
+        self._content = Commit(project.root, commit)
 
     @cached_property
     def settings(self) -> Mapping[str, str]:
+        """The text of the policy and of `umbrella.toml`, by file name, where they existed."""
         texts = {}
-        for name, data in self._commit.read(SETTINGS).items():
+        for name, data in self._content.read(SETTINGS).items():
             try:
                 texts[name] = decode_settings(data, name)
             except ReceiptError:
-                continue  # broken already, so there is nothing to weaken
+                continue  # it was broken already, so there is nothing to weaken
         return texts
 
-    def files(self, tree: Snapshot) -> Mapping[str, str]:
-        self._files = self._files or self._commit.manifest(tree.files)
-        return self._files
-
-    def changes(self, tree: Snapshot) -> list[Change]:
-        return changes(self.files(tree), tree.files)
-
-    def changed_tests(self, tree: Snapshot) -> tuple[list[str], list[Test]]:
-        paths = set(filter(is_test_file, [*self._commit.entries, *tree.files]))
-        changed = sorted(paths - self._commit.unchanged(paths))
-        return changed, self.tests(changed)
-
-    def tests(self, paths: Iterable[str]) -> list[Test]:
-        return [
-            test
-            for path, data in self._commit.read(paths).items()
-            for test in find_tests(path, data)
-        ]
-
-    def restore(self, name: str) -> str:
-        if name not in self._commit.entries:
-            return command("rm", self._project.path(name))
-        return self._project.git("restore", f"--source={self._commit.id[:12]}", "--", name)
-
-
-class ConversationBase:
-    def __init__(self, project: Project, store: ConversationStore, beginning: StartState) -> None:
-        self._project, self._store, self._beginning = project, store, beginning
-        self._committed = CommitBase(project, beginning.commit) if beginning.commit else None
-
     @property
-    def settings(self) -> Mapping[str, str]:
-        return self._beginning.settings
-
-    def files(self, tree: Snapshot) -> Mapping[str, str]:
-        return self._store.tree(self._beginning.tree).files
+    def trusted_settings(self) -> Mapping[str, str]:
+        """The version of `settings` whose commands a hook may execute."""
+        return self.settings
 
     def changes(self, tree: Snapshot) -> list[Change]:
-        return self._store.changes(self._beginning.tree, tree)
+        """List what differs between the commit and this tree."""
+        return changes(self._content.manifest(tree.files), tree.files)
 
-    def changed_tests(self, tree: Snapshot) -> tuple[list[str], list[Test]]:
-        changed, kept = (
-            [c for c in self.changes(tree) if is_test_file(c.path)],
-            self._beginning.uncommitted_tests,
-        )
-        tests = [Test._make(test) for change in changed for test in kept.get(change.path, ())]
-        if self._committed and (
-            committed := [c.path for c in changed if c.before and c.path not in kept]
-        ):
-            tests += self._committed.tests(committed)
-        return [change.path for change in changed], tests
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Return the content of those paths that are files in the commit."""
+        return self._content.read(paths)
 
-    def restore(self, name: str) -> str:
-        if name in self.settings and not (
-            self._committed and self._committed.settings.get(name) == self.settings[name]
-        ):
-            return command(
-                "cp", self._store.copy_of(name, self.settings[name]), self._project.path(name)
+    def commit_of(self, path: str) -> str | None:
+        """Return the commit if it holds this file."""
+        return self.commit if path in self._content.entries else None
+
+
+def choose_base(project: Project, ref: str | None, conversation: Base | None = None) -> Base | None:
+    """Choose the base. Return None outside git, and before the first commit.
+
+    It is the first of: the merge-base with `ref`; what GitHub Actions names; the conversation; the
+    merge-base with the default branch; HEAD.
+    """
+    if ref is None:
+        ref = github.base_ref()
+    if ref is not None:
+        if not project.repository:
+            raise ReceiptError(
+                f"The base {ref!r} cannot be found: {project.root} is in no git repository."
             )
-        if name in SETTINGS and name not in self.settings:
-            return command("rm", self._project.path(name))
-        if self._committed and name not in self._beginning.uncommitted_tests:
-            return self._committed.restore(name)
-        return f"Put it back in {name} by hand: that version was never committed"
+        return CommitBase(project, merge_base(project.root, ref))
+    if conversation:
+        return conversation
+    latest_commit = head(project.root)
+    if latest_commit is None:
+        return None
+    return CommitBase(project, fork_point(project.root) or latest_commit)

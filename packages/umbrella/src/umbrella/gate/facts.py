@@ -1,10 +1,13 @@
 """What the gate is given. Gathering these is the only step that touches the disk."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from failure_lens.diagnostics.models import Analysis
-from failure_lens.models import CheckStatus
+from failure_lens import Analysis, CheckStatus
+from failure_lens.integration import PastRun
+from receipt_core.commands import Command
+from receipt_core.tree import Change
 from umbrella.project.config import Config
 
 if TYPE_CHECKING:
@@ -12,31 +15,76 @@ if TYPE_CHECKING:
     from scope_receipt import Report
     from umbrella.testdiff.disabled import DisabledTest
 
+Source = Literal[
+    "policy", "settings", "files", "checks", "tests", "proof", "reading", "ledger", "acceptances"
+]
 
-class CheckFacts(NamedTuple):
-    status: CheckStatus
-    analysis: Analysis | None  # if it did not pass
-    failed_before: bool  # every failure is also in a completed run on the base
-    rerun: str  # the command
+
+class SourceError(NamedTuple):
+    """A source of facts that could not be asked."""
+
+    source: Source
+    message: str
+
+
+class SettingEdit(NamedTuple):
+    """One setting before and after, as text to show."""
+
+    key: str
+    before: str
+    after: str
 
 
 class PolicyChange(NamedTuple):
+    """An edit to the policy or to `umbrella.toml` that may let through what used to fail."""
+
     file: str
     message: str
-    restore: str  # the command
+    edits: tuple[SettingEdit, ...] = ()
+    check: str | None = None
+
+
+class CheckFacts(NamedTuple):
+    """A check, and how its latest run stands."""
+
+    status: CheckStatus
+    argv: tuple[str, ...]  # as the policy has it: redact it before showing it
+    analysis: Analysis | None  # of the latest run, if that did not pass
+    history: Sequence[PastRun]  # the latest first
+    failed_before: bool  # each of its failures is on the base too
+    inputs_digest: str
+    run_command: Command
 
 
 class ReadingFacts(NamedTuple):
-    state: str
+    """A set of documents, and how much of it has been read."""
+
+    state: str  # the folder of its receipts
     is_pinned: bool
-    report: "Report | None"  # None if the pinned source is not what was scanned
-    widen: str  # the command that takes in what is left out, or scans the right source
+    report: "Report | None"  # None if the documents must be scanned first
+    fix_command: str  # takes in what is left out, or scans the right source
 
 
-class Facts(NamedTuple):
+class EarlierVersion(NamedTuple):
+    """The base's version of a file that the work edited."""
+
+    where: str | None = None  # a command that shows it, or a copy of it
+    restore: Command | None = None  # only if restoring the file would discard nothing
+
+
+@dataclass
+class Facts:
+    """Everything that a verdict is drawn from."""
+
     config: Config
-    weakenings: Sequence[PolicyChange] = ()
+    changes: Sequence[Change] = ()  # the work: what differs from the base
+    policy_changes: Sequence[PolicyChange] = ()
     checks: Sequence[CheckFacts] = ()
-    silenced: Sequence[tuple["DisabledTest", str]] = ()  # each with the command that restores it
-    reviews: Sequence[ReadingFacts] = ()
+    touched_checks: frozenset[str] = frozenset()  # their inputs or definition differ from the base
+    all_checks_ran: bool = False  # just now, those that are left to CI too
+    rewritten: Sequence[Change] = ()  # tracked files that changed while they ran
+    disabled_tests: Sequence["DisabledTest"] = ()
+    readings: Sequence[ReadingFacts] = ()
     entries: Sequence["Entry"] = ()  # the ledger's unsettled ones
+    errors: list[SourceError] = field(default_factory=list)
+    earlier_versions: Mapping[str, EarlierVersion] = field(default_factory=dict)  # by path

@@ -1,98 +1,171 @@
 """The policy and the gate's settings as they are now, held against the base's."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
-from failure_lens.policy.parsing import POLICY_NAMES, NoChecks, Policy, parse_policy
+from failure_lens.integration import (
+    POLICY_NAMES,
+    NoChecks,
+    Policy,
+    PolicyDifference,
+    load_policy,
+    parse_policy,
+    policy_differences,
+)
 from receipt_core.errors import ReceiptError
-from umbrella.gate.baseline import Base
-from umbrella.gate.facts import PolicyChange
+from umbrella.gate.facts import PolicyChange, SettingEdit, SourceError
 from umbrella.project.config import CONFIG_NAME, Config, parse_config
 from umbrella.project.root import Project
 
 
-class EffectivePolicy(NamedTuple):
-    policy: Policy | None
-    base_policy: Policy | None
-    config: Config  # the stricter of the two
-    weakenings: list[PolicyChange]
+@dataclass
+class EffectivePolicy:
+    """The rules that a verdict goes by."""
+
+    policy: Policy | None = None
+    base_policy: Policy | None = None
+    config: Config = field(default_factory=Config)  # the stricter of the present and the base's
+    changes: list[PolicyChange] = field(default_factory=list)
+    errors: list[SourceError] = field(default_factory=list)
+
+    def new_or_edited_checks(self) -> set[str]:
+        """Name the checks that the base's policy lacks, or defines in another way."""
+        if self.policy is None:
+            return set()
+        before = self.base_policy.checks if self.base_policy else {}
+        return {name for name, check in self.policy.checks.items() if check != before.get(name)}
 
 
-def read_rules(project: Project, base: Base | None) -> EffectivePolicy:
-    """A broken file is an error, unless the base has a sound one: then breaking it was a change."""
-    old_policy, old_config = _of_base(base)
-    found: list[tuple[str, str]] = []
+def read_effective_policy(
+    project: Project, base_settings: Mapping[str, str] | None
+) -> EffectivePolicy:
+    """Read both files, and compare them with the base's texts if there is a base.
+
+    A broken file is an error, unless the base has a sound one. Then breaking it was a change.
+    """
+    rules = EffectivePolicy(base_policy=policy_in(base_settings or {}))
+    _read_policy(project, rules)
+    _read_config(project, rules, base_settings)
+    return rules
+
+
+def _read_policy(project: Project, rules: EffectivePolicy) -> None:
     try:
-        policy = project.checkout.policy_if_any()
-        found += _policy_changes(old_policy, policy) if old_policy else ()
+        rules.policy = load_policy(project.root)
     except ReceiptError as error:
-        policy = None
-        if old_policy:
-            file = next(
-                name
-                for name in POLICY_NAMES
-                if name == old_policy.name or (project.root / name).exists()
-            )
-            found.append((file, f"The policy is broken: {error}"))
+        if rules.base_policy:
+            file = _file_in_force(project, rules.base_policy)
+            rules.changes.append(PolicyChange(file, f"The policy is broken: {error}"))
         elif not isinstance(error, NoChecks):
-            raise
-    try:
-        config = parse_config(project.config_text() or "")
-    except ReceiptError as error:
-        if not old_config:
-            raise
-        config = old_config
-        found.append((CONFIG_NAME, f"The gate's settings are broken: {error}"))
-    if not base:
-        return EffectivePolicy(policy, None, config, [])
-    if loosened := list(config.loosened_since(old_config or Config())):
-        found.append(
-            (
-                CONFIG_NAME,
-                f"{CONFIG_NAME} is looser than the base's, which still holds: {'; '.join(loosened)}.",
-            )
-        )
-    weakenings = [PolicyChange(file, message, base.restore(file)) for file, message in found]
-    return EffectivePolicy(policy, old_policy, config.stricter(old_config or Config()), weakenings)
-
-
-def _of_base(base: Base | None) -> tuple[Policy | None, Config | None]:
-    settings = base.settings if base else {}
-    name = next((name for name in POLICY_NAMES if name in settings), None)
-    try:
-        policy = parse_policy(name, settings[name]) if name else None
-    except ReceiptError:
-        policy = None
-    try:
-        return policy, parse_config(settings[CONFIG_NAME]) if CONFIG_NAME in settings else None
-    except ReceiptError:
-        return policy, None
-
-
-def _policy_changes(old: Policy, new: Policy | None) -> Iterator[tuple[str, str]]:
-    if not new:
-        yield old.name, f"The policy {old.name} is gone."
+            rules.errors.append(SourceError("policy", str(error)))
         return
-    file = min(
-        old.name, new.name, key=POLICY_NAMES.index
-    )  # the one that is, or was, in force over the other
-    for name, before in old.checks.items():
-        if name not in new.checks:
-            yield file, f"The check {name} was removed from the policy."
-        elif keys := [
-            key
-            for key, value in before._asdict().items()
-            if value != getattr(new.checks[name], key)
-        ]:
-            yield file, f"The check {name} was edited: its {', '.join(keys)} changed."
-    # No check's freshness depends on a report, so naming a source file as one would hide edits to it.
-    for name, check in new.checks.items():
-        if (
-            name not in old.checks
-            and check.report
-            and not check.report.endswith((".xml", ".sarif", ".json"))
-        ):
-            yield (
-                file,
-                f"The new check {name} names {check.report} as its report, which would hide changes to it.",
-            )
+    if rules.base_policy is None:
+        return
+    file = _file_in_force(project, rules.base_policy)
+    if rules.policy is None:
+        rules.changes.append(PolicyChange(file, f"The policy {file} is gone."))
+        return
+    for difference in policy_differences(rules.base_policy, rules.policy):
+        if difference.weakens:
+            rules.changes.append(_describe(difference, file))
+
+
+def _file_in_force(project: Project, base_policy: Policy) -> str:
+    """Name the base's policy file, or a new one that takes precedence over it."""
+    for name in POLICY_NAMES:
+        if name == base_policy.name or (project.root / name).exists():
+            return name
+    return base_policy.name
+
+
+def _describe(difference: PolicyDifference, file: str) -> PolicyChange:
+    name = difference.check
+    if difference.kind == "removed":
+        message = f"The check {name} was removed from the policy."
+        return PolicyChange(
+            file, message, (SettingEdit(f"checks.{name}", "a check", "not set"),), name
+        )
+    keys = ", ".join(change.key for change in difference.keys)
+    edits = tuple(
+        SettingEdit(f"checks.{name}.{change.key}", change.before, change.after)
+        for change in difference.keys
+    )
+    return PolicyChange(file, f"The check {name} was edited: its {keys} changed.", edits, name)
+
+
+def _read_config(
+    project: Project, rules: EffectivePolicy, base_settings: Mapping[str, str] | None
+) -> None:
+    base_config = _base_config(base_settings or {})
+    try:
+        present = parse_config(project.config_text() or "")
+    except ReceiptError as error:
+        if base_config:
+            rules.config = base_config
+            message = f"The gate's settings are broken: {error}"
+            rules.changes.append(PolicyChange(CONFIG_NAME, message))
+        else:
+            rules.errors.append(SourceError("settings", str(error)))
+        return
+    if base_settings is None:
+        rules.config = present
+        return
+    before = base_config or Config()
+    # Leaving a new check to CI takes away nothing that the base required.
+    base_checks = rules.base_policy.checks if rules.base_policy else {}
+    before = replace(before, ci_only=before.ci_only | present.ci_only.difference(base_checks))
+    rules.config = present.stricter(before)
+    change = _loosening(before, present)
+    if change:
+        rules.changes.append(change)
+
+
+def _loosening(before: Config, after: Config) -> PolicyChange | None:
+    reasons = []
+    edits = []
+    for kind in sorted(before.blocking - after.blocking):
+        reasons.append(f"{kind} no longer blocks")
+        edits.append(SettingEdit(kind, "block", "warn"))
+    for name in sorted(after.ci_only - before.ci_only):
+        reasons.append(f"check {name} is now left to CI")
+    if after.ci_only - before.ci_only:
+        edits.append(SettingEdit("gate.ci_only", _listed(before.ci_only), _listed(after.ci_only)))
+    if not set(before.pins) <= set(after.pins):
+        reasons.append("the pinned scope was changed or removed")
+        edits.append(SettingEdit("scope", _pinned(before), _pinned(after)))
+    if not reasons:
+        return None
+    message = f"{CONFIG_NAME} is looser than the base's, which still holds: {'; '.join(reasons)}."
+    return PolicyChange(CONFIG_NAME, message, tuple(edits))
+
+
+def _listed(names: Iterable[str]) -> str:
+    return json.dumps(sorted(names), ensure_ascii=False)
+
+
+def _pinned(config: Config) -> str:
+    if not config.pins:
+        return "not set"
+    pin = config.pins[0]
+    return f"source {pin.source or 'not set'}, state {pin.state}"
+
+
+def policy_in(settings: Mapping[str, str]) -> Policy | None:
+    """Parse the policy among a base's settings. Return None if it has none that is sound."""
+    for name in POLICY_NAMES:
+        if name in settings:
+            try:
+                return parse_policy(name, settings[name])
+            except ReceiptError:
+                return None
+    return None
+
+
+def _base_config(settings: Mapping[str, str]) -> Config | None:
+    if CONFIG_NAME not in settings:
+        return None
+    try:
+        return parse_config(settings[CONFIG_NAME])
+    except ReceiptError:
+        return None

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from failure_lens.policy.parsing import read_policy
+from failure_lens.integration import Checks, load_policy, read_policy
 from receipt_core.budget import Json
 from receipt_core.errors import ReceiptError
 from receipt_core.tree import Snapshot
@@ -12,7 +12,6 @@ from umbrella.clients.base import Client
 from umbrella.conversations import lookup as conversation
 from umbrella.conversations import worktrees
 from umbrella.conversations.store import StartState
-from umbrella.gate.gather import source
 from umbrella.hooks.payload import Payload
 from umbrella.project.config import CONFIG_NAME
 from umbrella.project.root import Project
@@ -32,21 +31,17 @@ def _record(project: Project, name: str) -> None:
     settings, policy = dict[str, str](), None
     with suppress(ReceiptError):
         settings.update([saved] if (saved := read_policy(project.root)) else [])
-        policy = project.checkout.policy_if_any()
+        policy = load_policy(project.root)
     with suppress(ReceiptError):
         settings.update({} if (text := project.config_text()) is None else {CONFIG_NAME: text})
     reviews = activity(project.current_scope_state())
     if not settings and not reviews:
         return  # hooks may be set up for all of a user's folders, and most are none of our business
     commit = head(project.root)
-    tree = (
-        project.checkout.tree(policy.checks.values() if policy else ())
-        if settings
-        else Snapshot({})
-    )
+    tree = Checks(project.root, policy).tree if settings else Snapshot({})
     tests = set(filter(is_test_file, tree.files))
     tests -= Commit(project.root, commit).unchanged(tests) if commit else set()
-    uncommitted = {path: find_tests(path, source(project, path)) for path in tests}
+    uncommitted = {path: find_tests(path, (project.root / path).read_bytes()) for path in tests}
     beginning = StartState(
         str(project.root),
         commit,
@@ -58,7 +53,7 @@ def _record(project: Project, name: str) -> None:
     )
     conversation.store_of(project).begin(name, beginning, tree)
     if policy:
-        project.checkout.keep_runs_on(policy, tree.files)
+        Checks(project.root, policy).keep_base(tree.files)
 
 
 def activity(state: Path) -> dict[str, tuple[int, int, str]]:

@@ -1,7 +1,7 @@
 """`hook stop`: keep the agent working while its own work lacks receipts, but never for ever."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,20 +12,19 @@ from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 from receipt_core.git import find_repository
 from receipt_core.text import one_line
+from receipt_core.tree import Change, Snapshot
 from receipt_core.tree.commit import head, merge_base
 from umbrella.clients.base import Client
 from umbrella.conversations import lookup as conversation
 from umbrella.conversations import worktrees
 from umbrella.conversations.store import ConversationStore, StartState, StopState
-from umbrella.gate import findings as gate
-from umbrella.gate.baseline import Base, CommitBase, ConversationBase
+from umbrella.gate.baseline import Base, CommitBase
 from umbrella.gate.facts import ReadingFacts
-from umbrella.gate.gather import Gatherer, unsettled_entries
-from umbrella.gate.policy import EffectivePolicy, read_rules
 from umbrella.hooks.payload import Payload
 from umbrella.hooks.start import activity
 from umbrella.models import Finding
 from umbrella.project.root import Project
+from umbrella.service import NothingToVerify, assess
 
 MOST_BLOCKS = 3
 _MOST_LINES = 6
@@ -106,27 +105,17 @@ def _listed(lines: list[str]) -> list[str]:
 
 
 def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | None:
-    base = _base(project, known)
-    rules = read_rules(project, base)
-    gatherer = Gatherer(project, base, rules)
-    facts, notices = gatherer.facts(), []
-    if not (facts.checks or facts.reviews or facts.weakenings):
-        return None
     try:
-        facts = facts._replace(entries=unsettled_entries(project))
-    except (
-        ReceiptError
-    ) as error:  # the ledger serves every project, and its trouble must not open this gate
-        notices.append(str(error))
+        assessment = assess(project, base=_base(project, known))
+    except NothingToVerify:
+        return None
+    facts, notices, blocking = assessment.facts, [], []
     running = {check.status.check for check in facts.checks if check.status.status == "running"}
-    touched = _touched(gatherer, rules, base)
-    own = facts._replace(
-        checks=[check for check in facts.checks if check.status.check in touched - running],
-        reviews=[review for review in facts.reviews if _was_begun(review, known)],
-    )
+    own = {None, *(assessment.touched_checks - running)}
+    own |= {review.state for review in facts.readings if _was_begun(review, known)}
     where = f"In {project.root}: " * is_one_of_many
-    counted, blocking = gate.findings(own), []
-    for finding in gate.findings(facts):
+    counted = [f for f in assessment.verdict.findings if (f.check or f.reading) in own]
+    for finding in assessment.verdict.findings:
         if finding.severity == "block" and finding in counted:
             blocking.append(where + _line(finding))
         elif finding.check in running:
@@ -139,7 +128,7 @@ def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | No
                 + "From before this conversation: " * (finding not in counted)
                 + _line(finding)
             )
-    for review in facts.reviews:
+    for review in facts.readings:
         was = known[1].reviews.get(review.state) if known else None
         if was and review.report and str(review.report.source) != was[2]:
             notices.append(
@@ -147,13 +136,13 @@ def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | No
             )
     coverage = [
         (review.report.covered_units, review.report.total_units)
-        for review in facts.reviews
+        for review in facts.readings
         if review.report
     ]
     return Outcome(
         blocking,
         notices,
-        f"{gatherer.tree.digest if facts.checks or facts.weakenings else ''} {coverage}",
+        f"{assessment.tree_digest} {coverage}",
     )
 
 
@@ -163,7 +152,7 @@ def _line(finding: Finding) -> str:
 
 def _base(project: Project, known: Known) -> Base | None:
     if known and known[1].root == str(project.root):
-        return ConversationBase(project, *known)
+        return _Started(project, *known)
     commit = head(project.root)
     if (
         known and project.repository and commit
@@ -176,19 +165,22 @@ def _base(project: Project, known: Known) -> Base | None:
     return CommitBase(project, commit) if commit else None
 
 
-def _touched(gatherer: Gatherer, rules: EffectivePolicy, base: Base | None) -> set[str]:
-    """The checks whose inputs or policy differ from the base's. With no base, nothing shows that any is untouched."""
-    if not (judge := gatherer.judge):
-        return set()
-    before, changes = (
-        rules.base_policy.checks if rules.base_policy else {},
-        base.changes(judge.tree) if base else [],
-    )
-    return {
-        n
-        for n, check in judge.policy.checks.items()
-        if check != before.get(n) or judge.inputs(n).changed(changes)
-    }
+class _Started:
+    def __init__(self, project: Project, store: ConversationStore, start: StartState) -> None:
+        self.commit, self.stored_tests = start.commit, start.uncommitted_tests
+        self.settings = self.trusted_settings = start.settings
+        self._store, self._tree = store, start.tree
+        self._committed = CommitBase(project, start.commit) if start.commit else None
+
+    def changes(self, tree: Snapshot) -> list[Change]:
+        return self._store.changes(self._tree, tree)
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        return self._committed.read(paths) if self._committed else {}
+
+    def commit_of(self, path: str) -> str | None:
+        same = self._committed and self._committed.settings.get(path) == self.settings.get(path)
+        return self.commit if same and path not in self.stored_tests else None
 
 
 def _was_begun(review: ReadingFacts, known: Known) -> bool:

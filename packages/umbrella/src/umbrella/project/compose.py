@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evidence_ledger.integration import configured_path
+from failure_lens.integration import RunResolver
 from receipt_core.citations import Resolver
 from receipt_core.git import counterpart, find_repository
+from scope_receipt.integration import ReadResolver
 from umbrella.project.root import Project
 
 if TYPE_CHECKING:
@@ -12,9 +15,7 @@ if TYPE_CHECKING:
 
 
 def resolvers(project: Project) -> list[Resolver]:
-    """For `run:` and `read:` citations."""
-    from failure_lens.runs.resolver import RunResolver
-    from scope_receipt.report.resolver import ReadResolver
+    """Return what pins and re-checks `run:` and `read:` citations."""
 
     def scope_state(root: Path) -> Path:
         there = Project(counterpart(project.start, root))
@@ -24,13 +25,14 @@ def resolvers(project: Project) -> list[Resolver]:
 
 
 def ledger_root(project: Project) -> Path:
+    """Return the folder that the ledger knows the project by: the top of its repository."""
     repository = find_repository(project.root)
     return repository.top if repository else project.root
 
 
 def ledger(project: Project) -> "Ledger":
+    """Open the machine's ledger for this project, with citations of runs and reads."""
     from evidence_ledger import Ledger
-    from evidence_ledger.location import configured_path
 
     return Ledger(
         configured_path(),

@@ -4,16 +4,16 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from failure_lens.policy.parsing import MAX_BYTES, find_root
-from failure_lens.runs.checkout import STATE as LENS_STATE
-from failure_lens.runs.checkout import Checkout
-from receipt_core.commands import command
+from failure_lens.integration import MAX_POLICY_BYTES, find_root
+from receipt_core.commands import Command
+from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 from receipt_core.git import find_repository
+from receipt_core.state import LENS_FOLDER, SCOPE_FOLDER, UMBRELLA_FOLDER
 from receipt_core.text import decode_settings
-from umbrella.project.config import CONFIG_NAME, SCOPE_STATE, ScopePin, parse_config
+from umbrella.project.config import CONFIG_NAME, Config, ScopePin, parse_config
 
-STATE = ".umbrella"
+STATE = UMBRELLA_FOLDER
 
 
 class Project:
@@ -25,64 +25,92 @@ class Project:
         self.start = Path(folder).resolve()
         self.repository = find_repository(self.start)
         self.root = find_root(self.start) or self._root_without_policy()
-        self.checkout = Checkout(self.root)
         self._here = here or Path.cwd()
 
     def _root_without_policy(self) -> Path:
-        """The policy may have been deleted. In the home folder, state is about some other work."""
-        found = find_root(self.start, (CONFIG_NAME, STATE, LENS_STATE, SCOPE_STATE))
-        is_ours = found and (
-            found.is_relative_to(self.repository.top) if self.repository else found != Path.home()
-        )
-        return found if found and is_ours else self.start
+        """Find the root by its other marks, since the policy may have been deleted."""
+        marked = find_root(self.start, (CONFIG_NAME, STATE, LENS_FOLDER, SCOPE_FOLDER))
+        if marked is None:
+            return self.start
+        if self.repository and not marked.is_relative_to(self.repository.top):
+            return self.start
+        if not self.repository and marked == Path.home():
+            return self.start  # state in the home folder is about some other work
+        return marked
 
     @cached_property
     def main_root(self) -> Path:
         """The same project in the main worktree."""
         repository = find_repository(self.root)
-        main = repository.main / self.root.relative_to(repository.top) if repository else self.root
-        return main if main.is_dir() else self.root
+        if repository is None:
+            return self.root
+        in_main = repository.main / self.root.relative_to(repository.top)
+        return in_main if in_main.is_dir() else self.root
+
+    @cached_property
+    def private_state(self) -> Path:
+        """The folder for state that no commit can bring and `git clean` cannot erase.
+
+        It is in git's own folder, so all worktrees share it. Outside git it is in the project.
+        """
+        repository = find_repository(self.root)
+        if repository is None:
+            return self.root / STATE
+        place = self.root.relative_to(repository.top).as_posix()
+        return repository.common / "receipts" / digest(place)[:12]
 
     def config_text(self) -> str | None:
+        """Return the text of `umbrella.toml`, or None if there is no such file."""
         path = self.root / CONFIG_NAME
         if not os.path.lexists(path):
             return None
-        if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_BYTES:
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_POLICY_BYTES:
             raise ReceiptError(
-                f"{CONFIG_NAME} must be a file of at most {MAX_BYTES:,} bytes, and no link."
+                f"{CONFIG_NAME} must be a file of at most {MAX_POLICY_BYTES:,} bytes, and no link."
             )
         return decode_settings(path.read_bytes(), CONFIG_NAME)
 
-    def pin(self) -> ScopePin | None:
-        """As the settings have it now. If they are broken, `verify` says so."""
+    def config(self) -> Config:
+        """Return the settings as they are now. Broken ones give the defaults: `verify` says so."""
         try:
-            return next(iter(parse_config(self.config_text() or "").pins), None)
+            return parse_config(self.config_text() or "")
         except ReceiptError:
-            return None
+            return Config()
+
+    def pin(self) -> ScopePin | None:
+        """Return the documents that the present settings require to be read, if any."""
+        pins = self.config().pins
+        return pins[0] if pins else None
 
     def scope_state(self, pin: ScopePin | None) -> Path:
-        """The nearest state that exists. A worktree with none shares the main one's, as documents are not code."""
-        below = [
-            folder
-            for folder in (self.start, *self.start.parents)
-            if folder.is_relative_to(self.root)
-        ]
-        folders = [self.root, self.main_root] if pin else [*below, self.main_root]
-        name = pin.state if pin else SCOPE_STATE
-        return next(
-            (folder / name for folder in folders if (folder / name).is_dir()), self.root / name
-        ).resolve()
+        """Find the nearest folder of reading receipts, or else say where it would be.
+
+        A worktree with none shares the main worktree's, as documents are not code.
+        """
+        if pin:
+            name = pin.state
+            folders = [self.root]
+        else:
+            name = SCOPE_FOLDER
+            upwards = (self.start, *self.start.parents)
+            folders = [folder for folder in upwards if folder.is_relative_to(self.root)]
+        for folder in [*folders, self.main_root]:
+            if (folder / name).is_dir():
+                return (folder / name).resolve()
+        return (self.root / name).resolve()
 
     def current_scope_state(self) -> Path:
+        """Find the folder of reading receipts by the present settings."""
         return self.scope_state(self.pin())
 
-    def lens(self, *arguments: object) -> str:
-        is_here = (find_root(self._here) or self._here) == self.root
-        return command("failure-lens", *(() if is_here else ("--project", self.root)), *arguments)
+    def umbrella_command(self, *arguments: object) -> Command:
+        """Build an `umbrella` command on this project, for the reader to run where they stand."""
+        if (find_root(self._here) or self._here) == self.root:
+            return Command.of("umbrella", *arguments)
+        return Command.of("umbrella", "--project", self.root, *arguments)
 
-    def path(self, name: str) -> str:
-        """A file of the project, for a command."""
-        return name if self._here == self.root else str(self.root / name)
-
-    def git(self, *arguments: object) -> str:
-        return command("git", *(() if self._here == self.root else ("-C", self.root)), *arguments)
+    def git_command(self, *arguments: object) -> Command:
+        """Build a git command in the root, for the reader to run where they stand."""
+        if self._here == self.root:
+            return Command.of("git", *arguments)
+        return Command.of("git", "-C", self.root, *arguments)

@@ -34,17 +34,16 @@ def as_html(project: Project, assessment: Assessment) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if isinstance(value, str) else value,
     )
-    verdict, facts, judge = assessment
+    verdict, facts = assessment.verdict, assessment.facts
     checks = [
         (
             check.status,
             check.analysis and fit(check.analysis, _DIAGNOSTIC_BYTES),
-            judge.history(check.status.check)[:_HISTORY],
+            check.history[:_HISTORY],
         )
         for check in facts.checks
-        if judge
     ]
-    reports = [review.report for review in facts.reviews if review.report]
+    reports = [review.report for review in facts.readings if review.report]
     return templates.get_template("page.html").render(
         verdict=verdict,
         headline=headline(verdict),

@@ -1,0 +1,147 @@
+"""Findings about how each check's latest run stands."""
+
+from collections.abc import Iterator
+
+from failure_lens import Analysis, Place
+from receipt_core.budget import clip
+from receipt_core.commands import Advice, Command, ToolCall
+from receipt_core.text import join_some, plural
+from umbrella.gate.facts import CheckFacts, Facts
+from umbrella.gate.findings.common import MAX_NAMED, make_finding
+from umbrella.models import Finding, Kind
+
+_ENDINGS = {
+    "timeout": "timed out",
+    "launch_error": "could not start",
+    "capture_error": "lost its output",
+}
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    """Yield what is wrong with each check that is required."""
+    for check in facts.checks:
+        if not _is_required(facts, check):
+            continue
+        finding = _of_result(facts, check)
+        if finding:
+            yield finding
+        if check.status.flaky:
+            message = f"{check.status.check} has both passed and failed on the same code."
+            advice = "Find what the check depends on besides its inputs, such as time or order."
+            yield _finding(facts, check, Kind.CHECK_FLAKY, message, advice)
+
+
+def verified(facts: Facts) -> Iterator[str]:
+    """Yield a line for each check that passed on the present code."""
+    for check in facts.checks:
+        status = check.status
+        line = f"{status.check} passed on the code as it is now"
+        if status.ok and status.tests is None:
+            yield line
+        elif status.ok and status.tests and status.tests.passed:
+            yield f"{line} ({plural(status.tests.passed, 'test')})"
+
+
+def _is_required(facts: Facts, check: CheckFacts) -> bool:
+    """A check that is left to CI counts only by a result about the present code."""
+    if facts.all_checks_ran or check.status.check not in facts.config.ci_only:
+        return True
+    return check.status.freshness == "fresh"
+
+
+def _of_result(facts: Facts, check: CheckFacts) -> Finding | None:
+    status = check.status
+    name = status.check
+    if status.status == "not_run":
+        message = f"{name} has not been run."
+        return _finding(facts, check, Kind.CHECK_NOT_RUN, message, check.run_command)
+    if check.analysis:
+        return _of_failure(facts, check, check.analysis)
+    if status.freshness != "fresh":
+        if status.freshness == "stale":
+            message = f"{name} has not been rerun since your edit: {_reasons(check)}."
+        else:
+            message = f"{name} has no result that can be trusted: {_reasons(check)}."
+        return _finding(facts, check, Kind.CHECK_STALE, message, check.run_command)
+    if status.tests and not (status.tests.passed or status.tests.failed):
+        skipped = f" ({status.tests.skipped:,} skipped)" if status.tests.skipped else ""
+        message = f"{name} exited 0 without running a test{skipped}."
+        advice = "Make the check find and run the tests."
+        return _finding(facts, check, Kind.NO_TESTS, message, advice)
+    return None
+
+
+def _of_failure(facts: Facts, check: CheckFacts, analysis: Analysis) -> Finding:
+    status = check.status
+    name = status.check
+    kind = Kind.CHECK_FAILED
+    causes = describe_causes(analysis)
+    advice: Command | str = "Fix that failure. The check is then due to be run again."
+    if status.status in _ENDINGS:
+        message = f"{name} {_ENDINGS[status.status]}: {causes}"
+        advice = check.run_command
+    elif status.freshness == "stale":
+        message = (
+            f"{name} has not been rerun since your edit ({_reasons(check)}). "
+            f"Before that it failed: {causes}"
+        )
+        advice = check.run_command
+    elif status.freshness == "unknown":
+        message = f"{name} failed: {causes} [That result is in doubt: {_reasons(check)}]"
+        advice = check.run_command
+    elif check.failed_before:
+        kind = Kind.CHECK_FAILED_BEFORE
+        message = f"{name} failed, as it did on the base: {causes}"
+    else:
+        message = f"{name} failed: {causes}"
+    return _finding(facts, check, kind, message, advice, _first_place(analysis))
+
+
+def describe_causes(analysis: Analysis) -> str:
+    """Say in one line where and why a run first failed, and how many other causes there are."""
+    if not analysis.diagnostics:
+        last_lines = (analysis.tail or "it gave no reason").split("\n")[-2:]
+        return clip(" ".join(last_lines), 200).strip()
+    first, *others = analysis.diagnostics
+    text = clip(first.text.partition("\n")[0], 200)
+    if first.places and first.places[0].line:
+        text = f"{first.places[0].file}:{first.places[0].line}: {text}"
+    if others:
+        text += f" (and {plural(len(others), 'more cause')})"
+    return text
+
+
+def _first_place(analysis: Analysis) -> Place | None:
+    for diagnostic in analysis.diagnostics:
+        for place in diagnostic.places:
+            if place.file:
+                return place
+    return None
+
+
+def _reasons(check: CheckFacts) -> str:
+    return join_some(check.status.reasons, MAX_NAMED, "; ")
+
+
+def _finding(
+    facts: Facts,
+    check: CheckFacts,
+    kind: Kind,
+    message: str,
+    advice: Command | str,
+    place: Place | None = None,
+) -> Finding:
+    diagnostics = check.analysis.diagnostics if check.analysis else ()
+    ways: list[Advice | str] = [advice]
+    if isinstance(advice, Command):
+        ways.append(ToolCall("run_checks", {"checks": [check.status.check]}))
+    return make_finding(
+        facts,
+        kind,
+        message,
+        *ways,
+        content=[check.inputs_digest, check.argv, sorted(each.id for each in diagnostics)],
+        check=check.status.check,
+        file=place.file if place else None,
+        line=place.line if place else None,
+    )

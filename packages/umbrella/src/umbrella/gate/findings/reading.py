@@ -1,0 +1,82 @@
+"""Findings about documents that were to be read."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from receipt_core.budget import clip
+from receipt_core.text import join_some, plural
+from umbrella.gate.facts import Facts, ReadingFacts
+from umbrella.gate.findings.common import MAX_NAMED, make_finding
+from umbrella.models import Finding, Kind
+
+if TYPE_CHECKING:
+    from scope_receipt import Report
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    """Yield `unread` and `waived`."""
+    for reading in facts.readings:
+        report = reading.report
+        if report is None:
+            yield _not_scanned(facts, reading)
+            continue
+        if report.status != "COMPLETE":
+            yield _unread(facts, reading, report)
+        if report.waived or report.excluded or report.dropped:
+            yield _left_out(facts, reading, report)
+
+
+def verified(facts: Facts) -> Iterator[str]:
+    """Yield a line for each set of documents that has been read to the end."""
+    for reading in facts.readings:
+        report = reading.report
+        if report and report.status == "COMPLETE":
+            documents = plural(report.file_count, "document")
+            yield f"{report.covered_files:,} of {documents} shown to the agent in full"
+
+
+def _not_scanned(facts: Facts, reading: ReadingFacts) -> Finding:
+    message = "The documents need a new scan."
+    if reading.is_pinned:
+        message = "The pinned documents are not what was scanned."
+    return make_finding(
+        facts, Kind.UNREAD, message, reading.fix_command, content=message, reading=reading.state
+    )
+
+
+def _unread(facts: Facts, reading: ReadingFacts, report: "Report") -> Finding:
+    missing = []
+    for file in report.files:
+        if file.blocks:
+            missing.append(f"{file.path} ({clip(file.describe(), 100)})")
+    for path in report.added_files:
+        missing.append(f"{path} (added since the scan)")
+    documents = plural(len(missing), "document")
+    message = f"{documents} not read in full: {join_some(missing, MAX_NAMED)}."
+    return make_finding(
+        facts,
+        Kind.UNREAD,
+        report.inventory_error or message,
+        report.next or reading.fix_command,
+        content=[report.inventory_error, missing],
+        reading=reading.state,
+    )
+
+
+def _left_out(facts: Facts, reading: ReadingFacts, report: "Report") -> Finding:
+    lists = {
+        "Waived": [f"{path} ({clip(reason, 80)})" for path, reason in report.waived],
+        "Excluded": list(report.excluded),
+        "Left the scan unread": [f"{path} ({reason})" for path, reason in report.dropped],
+    }
+    sentences = [
+        f"{label}: {join_some(paths, MAX_NAMED)}." for label, paths in lists.items() if paths
+    ]
+    return make_finding(
+        facts,
+        Kind.WAIVED,
+        " ".join(sentences),
+        reading.fix_command,
+        content=lists,
+        reading=reading.state,
+    )

@@ -1,0 +1,1 @@
+"""The sources of facts that take more than one call to ask."""
