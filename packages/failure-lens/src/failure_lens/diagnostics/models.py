@@ -48,6 +48,7 @@ class FailedTest:
     # the code that the test called.
     file: str | None = None
     package: str | None = None  # Go's import path
+    message: str = ""  # the first line of its failure
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ class Analysis:
     complete: bool = True
     runners: tuple[str, ...] = ()  # the test runners whose output was recognised
     failed_tests: tuple[FailedTest, ...] = ()  # even if the command exited with 0
+    # Digests of the unparsed lines and the warnings, when nothing else makes this incomplete and
+    # none of the lines looks like a failure. They let two such runs be compared all the same.
+    quiet_lines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -133,3 +133,10 @@ def _cause(item: Json) -> str:
         "\n", "\n  "
     )
     return f"{one_line(where)}: {message}" if where else message
+
+
+def headline(analysis: Analysis) -> str:
+    """Return the one line that best says why a check failed, or "" if nothing does."""
+    if analysis.diagnostics:
+        return analysis.diagnostics[0].text.partition("\n")[0]
+    return " ".join((analysis.tail or "").split("\n")[-2:])

@@ -13,6 +13,7 @@ def analysis_to_stored(analysis: Analysis) -> Json:
         "complete": analysis.complete,
         "runners": list(analysis.runners),
         "failed_tests": [_failed_test_to_stored(test) for test in analysis.failed_tests],
+        "quiet_lines": list(analysis.quiet_lines),
     }
 
 
@@ -30,6 +31,7 @@ def analysis_from_stored(data: Json) -> Analysis:
         complete=data["complete"],
         runners=tuple(data.get("runners", ())),
         failed_tests=failed_tests,
+        quiet_lines=tuple(data.get("quiet_lines", ())),
     )
 
 
@@ -78,12 +80,22 @@ def _place_from_stored(data: Json) -> Place:
 
 
 def _failed_test_to_stored(test: FailedTest) -> Json:
-    return {"runner": test.runner, "name": test.name, "file": test.file, "package": test.package}
+    return {
+        "runner": test.runner,
+        "name": test.name,
+        "file": test.file,
+        "package": test.package,
+        "message": test.message,
+    }
 
 
 def _failed_test_from_stored(data: Json) -> FailedTest:
     return FailedTest(
-        runner=data["runner"], name=data["name"], file=data["file"], package=data["package"]
+        runner=data["runner"],
+        name=data["name"],
+        file=data["file"],
+        package=data["package"],
+        message=data["message"],
     )
 
 

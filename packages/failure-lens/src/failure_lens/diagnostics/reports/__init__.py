@@ -1,0 +1,1 @@
+"""The report files that a check can write: JUnit XML and SARIF."""
