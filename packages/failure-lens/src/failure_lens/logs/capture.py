@@ -53,13 +53,13 @@ class Capture:
 
         lines: list[str] = []
         numbers: list[int] = []
-        red_numbers: set[int] = set()
+        red_numbers: list[int] = []
         for block in chain(self._head, self._middle.kept, self._tail):
             lines += self._cleaner.lines(block)
             numbers += range(block.first_number, block.last_number + 1)
-            red_numbers.update(red_line_numbers(block))
+            red_numbers += red_line_numbers(block)
         truncated = len(lines) < self._total_lines
-        return Log(lines, numbers, self._total_lines, truncated, frozenset(red_numbers))
+        return Log(lines, numbers, self._total_lines, truncated, red_numbers)
 
     def _add_bytes(self, data: bytes) -> None:
         ended, newline, rest = data.rpartition(b"\n")
