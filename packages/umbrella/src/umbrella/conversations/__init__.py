@@ -1,1 +1,1 @@
-"""What each conversation with an agent began with."""
+"""What each conversation with an agent began with, and which changes since are the agent's."""

@@ -1,101 +1,211 @@
-"""All SQL for conversations: what each began with, and how often it has been stopped."""
+"""All SQL for conversations."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from receipt_core.db import Database, state_folder, write_private
+from receipt_core.budget import Json
+from receipt_core.db import Database
 from receipt_core.digest import digest
+from receipt_core.errors import ReceiptError
+from receipt_core.state import state_folder, write_private
 from receipt_core.tree import Change, Snapshot, blobs
 from receipt_core.tree.blobs import BlobStore
+from umbrella.conversations.records import RestState, StartState
 
 T = TypeVar("T")
 
-KEPT = 200  # conversations
+KEPT_CONVERSATIONS = 200
+_KEPT_NOTES = 1000
 
 _VERSION_1 = (
     blobs.SCHEMA,
     """CREATE TABLE beginnings (
-        number INTEGER PRIMARY KEY AUTOINCREMENT, conversation TEXT NOT NULL UNIQUE, tree TEXT NOT NULL,
-        record TEXT NOT NULL  -- JSON
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        conversation TEXT NOT NULL UNIQUE,
+        tree TEXT NOT NULL,
+        record TEXT NOT NULL  -- a StartState
     )""",
-    "CREATE TABLE stops (number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, record TEXT NOT NULL)",
+    # Notes of every kind, though the first release had only those of the stop hook.
+    """CREATE TABLE stops (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL UNIQUE,
+        record TEXT NOT NULL
+    )""",
 )
-
-
-class StartState(NamedTuple):
-    root: str
-    commit: str | None
-    tree: str
-    settings: Mapping[str, str]
-    uncommitted_tests: Mapping[str, Sequence[Sequence[Any]]]  # by file; the commit has all others
-    reviews: Mapping[str, Sequence[Any]]  # by state folder: its reads, its credits and its source
-    worktrees: Mapping[
-        str, Sequence[str]
-    ]  # the others, by top: the commit, and a digest of what is uncommitted
-
-
-class StopState(NamedTuple):
-    blocked: int = 0  # times in a row
-    let_go_at: str | None = None  # a digest of the tree and the coverage at that time
-    told: Sequence[str] = ()  # digests of what the user has been told
+_VERSION_2 = (
+    "ALTER TABLE beginnings ADD COLUMN rest TEXT",  # a RestState, between turns
+    "ALTER TABLE beginnings ADD COLUMN activity INTEGER NOT NULL DEFAULT 0",  # highest is latest
+    "ALTER TABLE stops RENAME TO notes",
+)
+_NEXT_ACTIVITY = "(SELECT coalesce(max(activity), 0) + 1 FROM beginnings)"
+_LATEST_FIRST = "ORDER BY activity DESC, number DESC"
 
 
 class ConversationStore:
-    def __init__(self, state: Path) -> None:
-        self._state = state
-        self._database = Database(state / "conversations.sqlite3", [_VERSION_1])
+    """One project's conversations. Reading from it creates nothing."""
 
-    def beginning(self, conversation: str) -> StartState | None:
-        if not self._database.exists():
-            return None
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._database = Database(folder / "conversations.sqlite3", [_VERSION_1, _VERSION_2])
+
+    def exists(self) -> bool:
+        """Tell whether anything has been stored."""
+        return self._database.exists()
+
+    def start_state(self, conversation: str) -> StartState | None:
+        """Return what a conversation began with, or None if it is not known here."""
+        query = "SELECT record FROM beginnings WHERE conversation = ?"
+        return self._fetch(query, conversation, StartState.from_stored)
+
+    def rest_state(self, conversation: str) -> RestState | None:
+        """Return how the agent left the project, or None if it is in the middle of a turn."""
+        query = "SELECT rest FROM beginnings WHERE conversation = ?"
+        return self._fetch(query, conversation, RestState.from_stored)
+
+    def conversations(self) -> Iterator[tuple[str, StartState]]:
+        """Yield each conversation's id and start, the most recently active first."""
+        if not self.exists():
+            return
         with self._database.read() as connection:
-            row = connection.execute(
-                "SELECT record FROM beginnings WHERE conversation = ?", [conversation]
-            ).fetchone()
-        return StartState(**json.loads(row[0])) if row else None
+            query = f"SELECT conversation, record FROM beginnings {_LATEST_FIRST}"
+            rows = connection.execute(query).fetchall()
+        for conversation, record in rows:
+            yield conversation, self._decode(record, StartState.from_stored)
 
-    def begin(self, conversation: str, beginning: StartState, tree: Snapshot) -> None:
-        """The first record of a conversation stands."""
+    def begin(
+        self,
+        conversation: str,
+        start: StartState,
+        rest: RestState | None,
+        tree: Snapshot | None = None,
+        contents: Iterable[bytes] = (),
+    ) -> None:
+        """Record a new conversation, with the tree and contents that its start refers to.
+
+        The first record of a conversation stands.
+        """
         with self._database.write() as connection:
-            row = [
-                conversation,
-                BlobStore(connection).put_tree(tree),
-                json.dumps(beginning._asdict()),
-            ]
-            connection.execute("INSERT OR IGNORE INTO beginnings VALUES (NULL, ?, ?, ?)", row)
-            if connection.execute(_forget("beginnings")).rowcount:
-                BlobStore(connection).sweep(
-                    key for (key,) in connection.execute("SELECT tree FROM beginnings").fetchall()
-                )
+            _put_blobs(connection, tree, contents)
+            connection.execute(
+                "INSERT OR IGNORE INTO beginnings (conversation, tree, record, rest, activity) "
+                f"VALUES (?, ?, ?, ?, {_NEXT_ACTIVITY})",
+                [conversation, start.tree, json.dumps(start.to_stored()), _encode_rest(rest)],
+            )
+            self._forget_old_conversations(connection)
+
+    def move_start(self, conversation: str, start: StartState, contents: Iterable[bytes]) -> None:
+        """Replace a conversation's start with one that takes in other people's changes."""
+        with self._database.write() as connection:
+            _put_blobs(connection, None, contents)
+            connection.execute(
+                "UPDATE beginnings SET record = ? WHERE conversation = ?",
+                [json.dumps(start.to_stored()), conversation],
+            )
+
+    def set_rest(
+        self, conversation: str, rest: RestState | None, tree: Snapshot | None = None
+    ) -> None:
+        """Record how the agent left the project, or with None that it is at work.
+
+        Either way the conversation becomes the latest.
+        """
+        with self._database.write() as connection:
+            _put_blobs(connection, tree, ())
+            connection.execute(
+                f"UPDATE beginnings SET rest = ?, activity = {_NEXT_ACTIVITY} "
+                "WHERE conversation = ?",
+                [_encode_rest(rest), conversation],
+            )
 
     def tree(self, key: str) -> Snapshot:
+        """Return a stored snapshot."""
         with self._database.read() as connection:
             return BlobStore(connection).tree(key)
 
     def changes(self, key: str, tree: Snapshot) -> list[Change]:
+        """List what differs between a stored snapshot and this one."""
+        if key == tree.digest:
+            return []
         with self._database.read() as connection:
             return BlobStore(connection).changes(key, tree)
 
-    def update_stops(self, key: str, decide: Callable[[StopState], tuple[StopState, T]]) -> T:
+    def contents(self, keys: Mapping[str, str]) -> dict[str, bytes]:
+        """Return kept contents by path, given the key of each."""
+        if not keys:
+            return {}
+        with self._database.read() as connection:
+            kept = BlobStore(connection)
+            return {path: kept.get(key) for path, key in keys.items()}
+
+    def note(self, key: str, decode: Callable[[Json], T]) -> T | None:
+        """Return the note that is stored under a key, if there is one."""
+        return self._fetch("SELECT record FROM notes WHERE key = ?", key, decode)
+
+    def put_note(self, key: str, note: Json | None) -> None:
+        """Store a small record under a key, or with None delete it. Old notes are forgotten."""
         with self._database.write() as connection:
-            row = connection.execute("SELECT record FROM stops WHERE key = ?", [key]).fetchone()
-            before = StopState(**json.loads(row[0])) if row else StopState()
-            after, answer = decide(before)
-            if after != before:
-                connection.execute(
-                    "REPLACE INTO stops VALUES (NULL, ?, ?)", [key, json.dumps(after._asdict())]
-                )
-                connection.execute(_forget("stops"))
-        return answer
+            connection.execute("DELETE FROM notes WHERE key = ?", [key])
+            if note is not None:
+                connection.execute("INSERT INTO notes VALUES (NULL, ?, ?)", [key, json.dumps(note)])
+            connection.execute(
+                "DELETE FROM notes WHERE number IN "
+                "(SELECT number FROM notes ORDER BY number DESC LIMIT -1 OFFSET ?)",
+                [_KEPT_NOTES],
+            )
 
     def copy_of(self, name: str, text: str) -> Path:
-        """A file with this text, from which a policy that was never committed can be restored."""
-        path = state_folder(self._state) / f"{digest(text)[:8]}-{name}"
+        """Write a file from which settings that were never committed can be restored."""
+        path = state_folder(self.folder) / f"{digest(text)[:8]}-{name}"
         write_private(path, text.encode())
         return path
 
+    def _fetch(self, query: str, key: str, decode: Callable[[Json], T]) -> T | None:
+        if not self.exists():
+            return None
+        with self._database.read() as connection:
+            row = connection.execute(query, [key]).fetchone()
+        if row is None or row[0] is None:
+            return None
+        return self._decode(row[0], decode)
 
-def _forget(table: str) -> str:
-    return f"DELETE FROM {table} WHERE number IN (SELECT number FROM {table} ORDER BY number DESC LIMIT -1 OFFSET {KEPT})"
+    def _decode(self, record: Any, decode: Callable[[Json], T]) -> T:
+        try:
+            return decode(json.loads(record))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ReceiptError(
+                f"The database {self._database.path} holds a damaged record. "
+                "Restore it, or move it aside to start afresh."
+            ) from None
+
+    def _forget_old_conversations(self, connection: sqlite3.Connection) -> None:
+        connection.execute(
+            "DELETE FROM beginnings WHERE number IN "
+            f"(SELECT number FROM beginnings {_LATEST_FIRST} LIMIT -1 OFFSET ?)",
+            [KEPT_CONVERSATIONS],
+        )
+        trees = []
+        contents: list[str] = []
+        for record, rest in connection.execute("SELECT record, rest FROM beginnings").fetchall():
+            start = self._decode(record, StartState.from_stored)
+            trees.append(start.tree)
+            contents.extend(version.blob for version in start.versions.values() if version.blob)
+            if rest:
+                trees.append(self._decode(rest, RestState.from_stored).tree)
+        BlobStore(connection).sweep(trees, contents)
+
+
+def _put_blobs(
+    connection: sqlite3.Connection, tree: Snapshot | None, contents: Iterable[bytes]
+) -> None:
+    kept = BlobStore(connection)
+    if tree is not None:
+        kept.put_tree(tree)
+    for content in contents:
+        kept.put(content)
+
+
+def _encode_rest(rest: RestState | None) -> str | None:
+    return json.dumps(rest.to_stored()) if rest else None

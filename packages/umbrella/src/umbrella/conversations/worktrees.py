@@ -7,28 +7,37 @@ from pathlib import Path
 from receipt_core.digest import digest
 from receipt_core.git import GitError, git
 from receipt_core.tree.commit import head
+from umbrella.conversations.records import WorktreeState
 from umbrella.project.root import Project
 
-CLEAN = digest(b"")
-_MOST = 20
+NOTHING_UNCOMMITTED = digest(b"")
+_MAX_WORKTREES = 20
 
 
-def others(project: Project) -> dict[str, list[str]]:
-    """For the top of each: its commit, and a digest of what is uncommitted there."""
-    if not project.repository or not (project.repository.common / "worktrees").is_dir():
+def other_worktrees(project: Project) -> dict[str, WorktreeState]:
+    """Return where each of the other worktrees stands, by its top folder."""
+    repository = project.repository
+    if not repository or not (repository.common / "worktrees").is_dir():
         return {}
-    listed = os.fsdecode(git(project.root, "worktree", "list", "--porcelain")).split("\n")
-    tops = [
+    tops = [top for top in _list_tops(project.root) if top != repository.top]
+    states = {}
+    for top in tops[:_MAX_WORKTREES]:
+        with suppress(GitError):  # it is bare, or has been deleted
+            states[str(top)] = WorktreeState(head(top), _digest_uncommitted(top))
+    return states
+
+
+def _list_tops(root: Path) -> list[Path]:
+    listing = os.fsdecode(git(root, "worktree", "list", "--porcelain"))
+    return [
         Path(line.removeprefix("worktree ")).resolve()
-        for line in listed
+        for line in listing.split("\n")
         if line.startswith("worktree ")
     ]
-    found = {}
-    for top in [top for top in tops if top != project.repository.top][:_MOST]:
-        with suppress(GitError):  # it is bare, or has been deleted
-            changes = git(top, "status", "--porcelain")
-            found[str(top)] = [
-                head(top) or "",
-                digest(changes and changes + git(top, "diff-index", "-p", "HEAD")),
-            ]
-    return found
+
+
+def _digest_uncommitted(top: Path) -> str:
+    status = git(top, "status", "--porcelain")
+    if not status:
+        return NOTHING_UNCOMMITTED
+    return digest(status + git(top, "diff-index", "-p", "HEAD"))

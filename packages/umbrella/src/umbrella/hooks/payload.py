@@ -10,6 +10,7 @@ from receipt_core import ReceiptError
 from receipt_core.budget import Json
 from receipt_core.digest import digest
 from receipt_core.text import decode_settings
+from umbrella.project.root import Project
 
 MAX_BYTES = 64_000_000
 
@@ -51,3 +52,13 @@ def _folder(name: str) -> Path:
     if sys.platform == "win32" and name[:1] == "/" and name[2:3] == ":":
         name = name[1:]  # Cursor gives the path of a URI
     return Path(os.path.realpath(name))
+
+
+def projects_of(said: Payload) -> list[Project]:
+    found = (Project(folder, here=said.folders[0]) for folder in said.folders)
+    return list({project.root: project for project in found}.values())
+
+
+def launch_folder() -> Path | None:
+    named = os.environ.get("CLAUDE_PROJECT_DIR")
+    return Path(named) if named and os.path.isdir(named) else None

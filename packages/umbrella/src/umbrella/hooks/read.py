@@ -6,8 +6,7 @@ from pathlib import Path
 
 from receipt_core.budget import Json
 from umbrella.clients.base import Client
-from umbrella.conversations import lookup as conversation
-from umbrella.hooks.payload import Payload
+from umbrella.hooks.payload import Payload, launch_folder
 from umbrella.project.root import Project
 
 _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
@@ -15,14 +14,13 @@ _NUMBERED = re.compile(r"^ *(\d{1,9})[\t→](.*)$", re.MULTILINE)
 
 def answer(said: Payload, client: Client) -> Json:
     shown = list(_shown(said.fields))
-    folders = filter(None, [*said.folders, conversation.launch_folder()]) if shown else ()
+    folders = filter(None, [*said.folders, launch_folder()]) if shown else ()
     for state in {project.current_scope_state() for project in map(Project, folders)}:
         if state.is_dir():
-            from scope_receipt.reading.external import credit_shown
-            from scope_receipt.storage.store import CoverageStore
+            from scope_receipt.integration import Reading
 
             for name, lines in shown:
-                credit_shown(CoverageStore(state), said.folders[0] / name, lines)
+                Reading(state).record_shown(said.folders[0] / name, lines)
     return {}
 
 

@@ -1,7 +1,7 @@
 """`hook stop`: keep the agent working while its own work lacks receipts, but never for ever."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +12,17 @@ from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 from receipt_core.git import find_repository
 from receipt_core.text import one_line
-from receipt_core.tree import Change, Snapshot
 from receipt_core.tree.commit import head, merge_base
+from scope_receipt.integration import Reading
 from umbrella.clients.base import Client
 from umbrella.conversations import lookup as conversation
 from umbrella.conversations import worktrees
-from umbrella.conversations.store import ConversationStore, StartState, StopState
+from umbrella.conversations.records import StartState, StopState, WorktreeState
+from umbrella.conversations.starting_point import StartingPoint
+from umbrella.conversations.store import ConversationStore
 from umbrella.gate.baseline import Base, CommitBase
 from umbrella.gate.facts import ReadingFacts
-from umbrella.hooks.payload import Payload
-from umbrella.hooks.start import activity
+from umbrella.hooks.payload import Payload, launch_folder, projects_of
 from umbrella.models import Finding
 from umbrella.project.root import Project
 from umbrella.service import NothingToVerify, assess
@@ -42,10 +43,7 @@ class Outcome(NamedTuple):
 def answer(said: Payload, client: Client) -> Json:
     if said.was_cut_short:
         return {}
-    places = {
-        project.root: (project, conversation.find(said, project))
-        for project in conversation.projects_of(said)
-    }
+    places = {project.root: (project, _find(said, project)) for project in projects_of(said)}
     first, known = next(iter(places.values()))
     if known and os.path.isdir(
         home := Path(known[1].root)
@@ -69,23 +67,31 @@ def answer(said: Payload, client: Client) -> Json:
         known[0] if known else conversation.store_of(first),
         f"{said.conversation} {client.__name__}",
     )
-    blocks, message = store.update_stops(key, lambda stops: decide(stops, outcome))
+    stops, (blocks, message) = decide(
+        store.note(key, StopState.from_stored) or StopState(), outcome
+    )
+    store.put_note(key, stops.to_stored())
     return client.block(message) if blocks else client.tell(message) if message else {}
+
+
+def _find(said: Payload, project: Project) -> Known:
+    found = conversation.find(said.conversation or "", project, launch_folder())
+    return (found.store, found.start) if found else None
 
 
 def decide(stops: StopState, outcome: Outcome) -> tuple[StopState, tuple[bool, str]]:
     """The next state, whether to block, and what to say."""
-    if outcome.blocking and stops.let_go_at == outcome.mark:
+    if outcome.blocking and stops.released_at == outcome.mark:
         return stops, (False, "")
-    if outcome.blocking and stops.blocked < MOST_BLOCKS:
+    if outcome.blocking and stops.blocks < MOST_BLOCKS:
         closing = "Put that right and finish again. If you cannot, tell the user plainly what is unverified."
         reason = "\n".join(["Receipts: this is not done yet.", *_listed(outcome.blocking), closing])
-        return StopState(stops.blocked + 1, None, stops.told), (True, reason)
-    news = [notice for notice in outcome.notices if digest(notice)[:12] not in stops.told]
+        return StopState(stops.blocks + 1, None, stops.notified), (True, reason)
+    news = [notice for notice in outcome.notices if digest(notice)[:12] not in stops.notified]
     told = (
-        [*stops.told, *(digest(notice)[:12] for notice in news)][-_REMEMBERED:]
+        [*stops.notified, *(digest(notice)[:12] for notice in news)][-_REMEMBERED:]
         if news
-        else stops.told
+        else stops.notified
     )
     lines = ["Receipts:", *_listed(news)] if news else []
     if not outcome.blocking:
@@ -129,7 +135,7 @@ def _judge(project: Project, known: Known, is_one_of_many: bool) -> Outcome | No
                 + _line(finding)
             )
     for review in facts.readings:
-        was = known[1].reviews.get(review.state) if known else None
+        was = known[1].readings.get(review.state) if known else None
         if was and review.report and str(review.report.source) != was[2]:
             notices.append(
                 f"{where}The documents under review were {was[2]}, and are now {review.report.source}."
@@ -152,7 +158,7 @@ def _line(finding: Finding) -> str:
 
 def _base(project: Project, known: Known) -> Base | None:
     if known and known[1].root == str(project.root):
-        return _Started(project, *known)
+        return StartingPoint(*known)
     commit = head(project.root)
     if (
         known and project.repository and commit
@@ -165,29 +171,11 @@ def _base(project: Project, known: Known) -> Base | None:
     return CommitBase(project, commit) if commit else None
 
 
-class _Started:
-    def __init__(self, project: Project, store: ConversationStore, start: StartState) -> None:
-        self.commit, self.stored_tests = start.commit, start.uncommitted_tests
-        self.settings = self.trusted_settings = start.settings
-        self._store, self._tree = store, start.tree
-        self._committed = CommitBase(project, start.commit) if start.commit else None
-
-    def changes(self, tree: Snapshot) -> list[Change]:
-        return self._store.changes(self._tree, tree)
-
-    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
-        return self._committed.read(paths) if self._committed else {}
-
-    def commit_of(self, path: str) -> str | None:
-        same = self._committed and self._committed.settings.get(path) == self.settings.get(path)
-        return self.commit if same and path not in self.stored_tests else None
-
-
 def _was_begun(review: ReadingFacts, known: Known) -> bool:
     """Whether this conversation has been reading. A client's own reads count only for documents that are pinned."""
-    reads, credits, _ = activity(Path(review.state)).get(review.state, (0, 0, ""))
+    reads, credits, _ = Reading(Path(review.state)).activity() or (0, 0, "")
     reads_then, credits_then, _ = (
-        known[1].reviews.get(review.state, (0, 0, "")) if known else (0, 0, "")
+        known[1].readings.get(review.state, (0, 0, "")) if known else (0, 0, "")
     )
     return bool(reads != reads_then or (review.is_pinned and credits != credits_then))
 
@@ -196,8 +184,10 @@ def _changed_worktrees(
     project: Project, beginning: StartState, judged: list[Path]
 ) -> Iterator[str]:
     tops = {str(repository.top) for repository in map(find_repository, judged) if repository}
-    for top, now in worktrees.others(project).items():
-        then = beginning.worktrees.get(top, [beginning.commit, worktrees.CLEAN])
-        if now != list(then) and top not in tops:
+    for top, now in worktrees.other_worktrees(project).items():
+        then = beginning.worktrees.get(
+            top, WorktreeState(beginning.commit, worktrees.NOTHING_UNCOMMITTED)
+        )
+        if now != then and top not in tops:
             advice = command("umbrella", "--project", top, "verify")
             yield f"The worktree {top} changed during this conversation, and was not checked. Next: {advice}"

@@ -1,0 +1,132 @@
+"""Telling the commits that the agent made from those that came by pull, merge or checkout.
+
+A commit is somebody else's only if git shows that: it existed before the conversation, or it was
+fetched and no reflog says that it was made here. In doubt it is the agent's.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from receipt_core.git import GitError, git
+from receipt_core.tree.commit import head
+from umbrella.conversations.records import GitPosition
+
+_MAX_TIPS = 300
+
+# The start of a reflog entry names the command that wrote it.
+_MAKES_A_COMMIT = re.compile(
+    r"(?:commit|cherry-pick|revert|am)\b"
+    r"|[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\):"
+    r"|.*: Merge made by "
+)
+_FETCHES = re.compile(r"(?:fetch|pull)\b")
+
+
+class _Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    paths: list[str]  # for a merge, those that differ from all of its parents
+
+
+def current_position(root: Path) -> GitPosition | None:
+    """Note where the repository stands. Return None outside git and before the first commit."""
+    commit = head(root)
+    if commit is None:
+        return None
+    tips = _lines(
+        root,
+        "for-each-ref",
+        f"--count={_MAX_TIPS}",
+        "--sort=-committerdate",
+        "--format=%(objectname)",
+        *("refs/heads", "refs/remotes", "refs/tags"),
+    )
+    return GitPosition(commit, current_branch(root), sorted({commit, *tips}))
+
+
+def current_branch(root: Path) -> str | None:
+    """Return the name of the branch that is checked out, or None if HEAD is detached."""
+    return os.fsdecode(git(root, "branch", "--show-current")).strip() or None
+
+
+def find_arrivals(root: Path, since: GitPosition) -> dict[str, str]:
+    """Map each file that other people's commits changed to a commit that holds their version."""
+    now = head(root)
+    if now is None or now == since.commit:
+        return {}
+    try:
+        return _arrivals(root, since, now)
+    except GitError:
+        # The earlier commit has been pruned, or shares no history with this one.
+        return {}
+
+
+def _arrivals(root: Path, since: GitPosition, now: str) -> dict[str, str]:
+    arrivals: dict[str, str] = {}
+    # On the same branch, commits are left behind by a reset or an amendment: the agent's own work.
+    if current_branch(root) != since.branch:
+        fork = _lines(root, "merge-base", since.commit, now)[0]
+        for commit in _log(root, since.commit, excluding=now):
+            arrivals.update(dict.fromkeys(commit.paths, fork))
+
+    own = _own_commits(root, since, now)
+    own_paths: set[str] = set()
+    holding_own_work: set[str] = set()
+    others_paths = set(arrivals)
+    for commit in _log(root, now, excluding=since.commit):
+        if commit.id in own:
+            own_paths.update(commit.paths)
+        else:
+            others_paths.update(commit.paths)
+        if commit.id in own or holding_own_work.intersection(commit.parents):
+            holding_own_work.add(commit.id)
+        else:
+            arrivals.update(dict.fromkeys(commit.paths, commit.id))
+    arrivals.update(dict.fromkeys(others_paths - own_paths, now))
+    return arrivals
+
+
+def _own_commits(root: Path, since: GitPosition, now: str) -> set[str]:
+    """Return the ancestors of `now` that cannot be shown to be somebody else's."""
+    made_here = set()
+    fetched = set()
+    for entry in _lines(root, "log", "--walk-reflogs", "--all", "--format=%H %gs"):
+        commit, _, action = entry.partition(" ")
+        if _MAKES_A_COMMIT.match(action):
+            made_here.add(commit)
+        elif _FETCHES.match(action):
+            fetched.add(commit)
+    new = _reachable(root, now, excluding=since.known_tips)
+    not_fetched = _reachable(root, now, excluding=[*since.known_tips, *fetched])
+    return not_fetched | (new & made_here)
+
+
+def _reachable(root: Path, tip: str, excluding: Iterable[str]) -> set[str]:
+    request = "".join(f"^{commit}\n" for commit in excluding).encode()
+    output = git(root, "rev-list", "--ignore-missing", tip, "--stdin", stdin=request)
+    return set(output.decode().split())
+
+
+def _log(root: Path, tip: str, excluding: str) -> list[_Commit]:
+    """List commits, parents first, with the project's files that each one changed."""
+    output = git(
+        root,
+        *("log", "--reverse", "--topo-order", "--no-show-signature", "--format=%x00/%H %P"),
+        *("-z", "--name-only", "--no-renames", "--relative", "--root", "--cc"),
+        *(tip, f"^{excluding}", "--"),
+    )
+    commits: list[_Commit] = []
+    for field in os.fsdecode(output).split("\0"):
+        if field.startswith("/"):  # which no relative path does
+            commit, *parents = field[1:].split()
+            commits.append(_Commit(commit, parents, []))
+        elif field.strip("\n"):
+            commits[-1].paths.append(field.removeprefix("\n"))
+    return commits
+
+
+def _lines(root: Path, *arguments: str) -> list[str]:
+    return os.fsdecode(git(root, *arguments)).split("\n")[:-1]

@@ -1,0 +1,78 @@
+"""Keeping the content of files that no commit holds, so that their earlier version can be read."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from receipt_core.digest import digest
+from receipt_core.git import git
+from receipt_core.tree import Snapshot
+from receipt_core.tree.commit import Commit
+from umbrella.conversations.records import FileVersion
+
+MAX_FILE_BYTES = 1_000_000
+MAX_TOTAL_BYTES = 20_000_000
+
+_HOLDS_SECRETS = re.compile(
+    r"(?:^|/)(?:\.env[^/]*|\.netrc|\.npmrc|\.pypirc|id_[a-z0-9]+|credentials(?:\.json)?)$"
+    r"|\.(?:env|pem|key|p12|pfx|jks|tfvars)$"
+)
+
+
+class Captured(NamedTuple):
+    """The present versions of some files, and the contents that must be stored with them."""
+
+    versions: dict[str, FileVersion]
+    contents: list[bytes]
+
+
+def capture_uncommitted(root: Path, tree: Snapshot, commit_id: str | None) -> Captured:
+    """Capture the files of the tree that differ from the commit, as far as they can be kept."""
+    paths = set(tree.files)
+    if commit_id:
+        listed = git(root, "diff-index", "--relative", "--name-only", "-z", commit_id, "--")
+        modified = os.fsdecode(listed).split("\0")
+        paths -= Commit(root, commit_id).entries.keys() - modified
+    captured = capture(root, tree, commit_id, paths)
+    kept = {path: version for path, version in captured.versions.items() if version.blob}
+    return Captured(kept, captured.contents)
+
+
+def capture(root: Path, tree: Snapshot, commit_id: str | None, paths: Collection[str]) -> Captured:
+    """Capture these files as they are in the tree. The smallest are kept first."""
+    versions = {path: FileVersion(tree.files.get(path)) for path in paths}
+    sizes = _sizes_of_small_files(root, tree.files.keys() & paths)
+    committed = Commit(root, commit_id).unchanged(sizes) if commit_id else set()
+    contents = []
+    room = MAX_TOTAL_BYTES
+    for path in sorted(sizes, key=sizes.__getitem__):
+        fingerprint = tree.files[path]
+        if path in committed:
+            versions[path] = FileVersion(fingerprint, commit=commit_id)
+        elif sizes[path] <= room and not _HOLDS_SECRETS.search(path):
+            content = _read(root / path)
+            # The fingerprint of a link, or of a file that git ignores, starts otherwise.
+            if fingerprint.startswith(digest(content)):
+                versions[path] = FileVersion(fingerprint, blob=digest(content))
+                contents.append(content)
+                room -= len(content)
+    return Captured(versions, contents)
+
+
+def _sizes_of_small_files(root: Path, paths: Iterable[str]) -> dict[str, int]:
+    sizes = {}
+    for path in paths:
+        file = os.path.join(root, path)
+        if os.path.isfile(file) and os.path.getsize(file) <= MAX_FILE_BYTES:
+            sizes[path] = os.path.getsize(file)
+    return sizes
+
+
+def _read(file: Path) -> bytes:
+    """Return the file's bytes, or b"" if it is unreadable."""
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
