@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from evidence_ledger.location import configured_path
+from evidence_ledger.storage.location import configured_path
 
 if TYPE_CHECKING:
     from evidence_ledger.models import Entry
@@ -26,21 +26,26 @@ def exists() -> bool:
 
 
 def briefing(project: Path, limit: int = 5) -> Briefing:
-    """Return at most `limit` entries of each kind from the repository around `project`."""
+    """Return at most `limit` entries of each kind from the repository around `project`.
+
+    Their citations are not examined.
+    """
     if not exists():
         return Briefing([], [], [])
-    from evidence_ledger.service import Ledger
+    from evidence_ledger.citations.checker import origin_of
+    from evidence_ledger.storage.store import EntryStore
 
-    entries = Ledger(configured_path(), project=project).project_entries()[::-1]
-    return Briefing(
-        [entry for entry in entries if entry.is_open][:limit],
-        [entry for entry in entries if entry.type == "rejected"][:limit],
-        [entry for entry in entries if entry.is_root_cause][:limit],
-    )
+    repository = origin_of(project).repository
+    with EntryStore(configured_path()).read() as store:
+        entries = store.open_or_cited(repository)[::-1]
+        dead_ends = store.latest_rejected(None, repository, limit)[::-1]
+    hypotheses = [entry for entry in entries if entry.is_open]
+    conclusions = [entry for entry in entries if entry.is_root_cause]
+    return Briefing(hypotheses[:limit], dead_ends, conclusions[:limit])
 
 
 def entry_details(entry: "Entry") -> list[str]:
     """Return what a reader must know of an entry besides its text, as unescaped lines."""
-    from evidence_ledger.render import details
+    from evidence_ledger.views.render import details
 
     return details(entry)

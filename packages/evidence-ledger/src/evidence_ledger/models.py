@@ -1,7 +1,8 @@
 """What the ledger holds, and what it answers."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -11,18 +12,26 @@ from receipt_core.freshness import Freshness, worst
 
 EntryType = Literal["fact", "hypothesis", "rejected", "unknown", "policy_decision"]
 Confidence = Literal["high", "medium", "low"]
+Event = Literal["confirmed", "rejected", "concluded"]
 
+SHARED_SESSION = "default"  # every project writes to it, unless it names another
 REJECTION_MARK = " [rejected: "  # the npm program keeps the reason in the text, and so do we
 
 
 def row_time(moment: datetime | None = None) -> str:
-    """`YYYY-MM-DD HH:MM:SS` in UTC, as in the table."""
-    return (moment or datetime.now(UTC)).replace(tzinfo=None).isoformat(" ", "seconds")
+    """Spell a moment in UTC, by default now, as the table does: `YYYY-MM-DD HH:MM:SS`."""
+    moment = moment or datetime.now(UTC)
+    return moment.replace(tzinfo=None).isoformat(" ", "seconds")
 
 
 def document_time() -> str:
-    """`YYYY-MM-DDTHH:MM:SS.mmmZ`, as in exports and handoffs."""
+    """Spell the present as exports and handoffs do: `YYYY-MM-DDTHH:MM:SS.mmmZ`."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def without_empty(values: Json) -> Json:
+    """Drop the keys whose values are empty, false or None."""
+    return {key: value for key, value in values.items() if value}
 
 
 class Origin(NamedTuple):
@@ -44,28 +53,27 @@ class Cited:
 
     @property
     def ref(self) -> str:
+        """The citation in its lasting form, such as `file:src/app.py#10-20`."""
         return self.pin.ref
 
     @property
     def excerpt(self) -> str | None:
-        """What it said when it was cited."""
+        """The start of the cited text, as it was when it was cited."""
         return self.pin.excerpt
 
     def to_dict(self) -> Json:
-        said = f"; it said: {self.excerpt}" if self.excerpt and self.freshness != "fresh" else ""
-        return {
-            "ref": self.ref,
-            "freshness": self.freshness,
-            "note": self.note + said,
-            "excerpt": self.excerpt,
-        }
+        """Return the citation as JSON. One that is not fresh quotes its old text in the note."""
+        note = self.note
+        if self.excerpt and self.freshness != "fresh":
+            note += f"; it said: {self.excerpt}"
+        return {"ref": self.ref, "freshness": self.freshness, "note": note, "excerpt": self.excerpt}
 
 
 @dataclass(frozen=True)
 class Revision:
     """What an entry was until `event` changed it in place."""
 
-    event: Literal["confirmed", "rejected", "concluded"]
+    event: Event
     at: str
     type: EntryType
     content: str
@@ -73,21 +81,34 @@ class Revision:
     refs: tuple[str, ...]
 
     def to_dict(self) -> Json:
-        return asdict(self) | {"refs": list(self.refs)}
+        """Return the revision as JSON."""
+        return {
+            "event": self.event,
+            "at": self.at,
+            "type": self.type,
+            "content": self.content,
+            "source": self.source,
+            "refs": list(self.refs),
+        }
 
 
 @dataclass(frozen=True)
 class Conclusion:
+    """When an entry was named the root cause, and on which facts."""
+
     at: str
     because: tuple[int, ...]
     through: int  # the last entry of the investigation that it closed
 
     def to_dict(self) -> Json:
+        """Return the conclusion as JSON."""
         return {"at": self.at, "because": list(self.because), "through": self.through}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
+    """A fact, a hypothesis, a dead end, an open question or a policy decision."""
+
     id: int
     type: EntryType
     content: str
@@ -100,22 +121,20 @@ class Entry:
     citations: tuple[Cited, ...] = ()
     history: tuple[Revision, ...] = ()  # oldest first
     superseded: bool = False
-    superseded_by: int | None = (
-        None  # the entry that replaced it, which may have been deleted since
-    )
+    superseded_by: int | None = None  # the entry that replaced it, which may be deleted by now
     supersedes: int | None = None
     conclusion: Conclusion | None = None
     supports: tuple[int, ...] = ()  # the root causes that rest on this fact
-    repeats: tuple[
-        "Entry", ...
-    ] = ()  # on a hypothesis just written: the rejected ones that it resembles
+    repeats: tuple["Entry", ...] = ()  # on a new hypothesis: the rejected ones that it resembles
 
     @property
     def project(self) -> str | None:
+        """The root of the project in which the entry was written, if that is known."""
         return self.origin.root if self.origin else None
 
     @property
     def freshness(self) -> Freshness | None:
+        """The worst freshness of the entry's citations, or None if it has none."""
         return worst(cited.freshness for cited in self.citations)
 
     @property
@@ -125,24 +144,27 @@ class Entry:
 
     @property
     def is_standing_fact(self) -> bool:
+        """Whether this is a fact that nothing has superseded."""
         return self.type == "fact" and not self.superseded
 
     @property
     def is_root_cause(self) -> bool:
+        """Whether this fact was concluded to be a root cause, and still stands."""
         return self.is_standing_fact and self.conclusion is not None
 
     @property
     def is_stale_fact(self) -> bool:
-        """Whether to raise the alarm. A fix changes the code that its root cause cites, so that is no alarm."""
-        return (
-            self.is_standing_fact
-            and self.freshness == "stale"
-            and not (self.supports or self.conclusion)
-        )
+        """Whether this fact needs another look, because what it cites has changed.
+
+        A fix changes the code that a root cause and its evidence cite, so those raise no alarm.
+        """
+        if self.supports or self.conclusion:
+            return False
+        return self.is_standing_fact and self.freshness == "stale"
 
     @property
     def claim(self) -> str:
-        """The text without the reason for its rejection."""
+        """The entry's text, without the reason for its rejection."""
         if self.type != "rejected":
             return self.content
         if self.history and self.history[-1].event == "rejected":
@@ -151,29 +173,14 @@ class Entry:
 
     @property
     def reason(self) -> str | None:
-        """Why it was rejected."""
-        reasons = self.content[len(self.claim) :].split(REJECTION_MARK)[1:]
-        return (
-            "; ".join(filter(str.strip, (reason.removesuffix("]") for reason in reasons))) or None
-        )
+        """Why the entry was rejected. The npm program can reject it more than once."""
+        appended = self.content[len(self.claim) :]
+        reasons = [part.removesuffix("]") for part in appended.split(REJECTION_MARK)[1:]]
+        return "; ".join(filter(str.strip, reasons)) or None
 
     def to_dict(self) -> Json:
-        optional = {
-            "project": self.project,
-            "reason": self.reason,
-            "history": [revision.to_dict() for revision in self.history],
-            "superseded": self.superseded,
-            "supersededBy": self.superseded_by,
-            "supersedes": self.supersedes,
-            "rootCause": self.is_root_cause,
-            "conclusion": self.conclusion and self.conclusion.to_dict(),
-            "supports": list(self.supports),
-            "repeats": [
-                {"id": e.id, "content": e.claim, "reason": e.reason, "session": e.session}
-                for e in self.repeats
-            ],
-        }
-        return {
+        """Return the entry as JSON. The keys after `freshness` appear only where they apply."""
+        always = {
             "id": self.id,
             "type": self.type,
             "content": self.content,
@@ -184,7 +191,24 @@ class Entry:
             "updatedAt": self.updated_at,
             "citations": [cited.to_dict() for cited in self.citations],
             "freshness": self.freshness,
-        } | {key: value for key, value in optional.items() if value}
+        }
+        optional = {
+            "project": self.project,
+            "reason": self.reason,
+            "history": [revision.to_dict() for revision in self.history],
+            "superseded": self.superseded,
+            "supersededBy": self.superseded_by,
+            "supersedes": self.supersedes,
+            "rootCause": self.is_root_cause,
+            "conclusion": self.conclusion and self.conclusion.to_dict(),
+            "supports": list(self.supports),
+            "repeats": [_dead_end(entry) for entry in self.repeats],
+        }
+        return always | without_empty(optional)
+
+
+def _dead_end(entry: Entry) -> Json:
+    return {"id": entry.id, "content": entry.claim, "reason": entry.reason, "session": entry.session}
 
 
 @dataclass(frozen=True)
@@ -201,72 +225,113 @@ class Summary:
 
     @classmethod
     def of(cls, session: str, entries: Iterable[Entry]) -> "Summary":
-        order = ("fact", "hypothesis", "rejected", "unknown", "policy_decision", "superseded")
-        groups: dict[str, list[Entry]] = {name: [] for name in order}
+        """Sort entries into their groups, keeping their order."""
+        by_type: dict[EntryType, list[Entry]] = defaultdict(list)
+        superseded = []
         for entry in entries:
-            groups["superseded" if entry.superseded else entry.type].append(entry)
-        return cls(session, *map(tuple, groups.values()))
+            if entry.superseded:
+                superseded.append(entry)
+            else:
+                by_type[entry.type].append(entry)
+        return cls(
+            session,
+            facts=tuple(by_type["fact"]),
+            hypotheses=tuple(by_type["hypothesis"]),
+            rejected=tuple(by_type["rejected"]),
+            unknowns=tuple(by_type["unknown"]),
+            policy_decisions=tuple(by_type["policy_decision"]),
+            superseded=tuple(superseded),
+        )
 
     @property
     def stale_facts(self) -> tuple[Entry, ...]:
+        """The facts that need another look."""
         return tuple(fact for fact in self.facts if fact.is_stale_fact)
 
     @property
     def root_causes(self) -> tuple[Entry, ...]:
+        """The facts that were concluded to be root causes."""
         return tuple(fact for fact in self.facts if fact.is_root_cause)
 
+    @property
+    def other_facts(self) -> tuple[Entry, ...]:
+        """The facts that are neither stale nor root causes."""
+        return tuple(fact for fact in self.facts if not (fact.is_stale_fact or fact.is_root_cause))
+
     def groups(self) -> dict[str, tuple[Entry, ...]]:
-        """Keyed as in JSON."""
-        return {
+        """Return the groups under their JSON keys. `superseded` is left out when it is empty."""
+        groups = {
             "facts": self.facts,
             "hypotheses": self.hypotheses,
             "rejected": self.rejected,
             "unknowns": self.unknowns,
             "policyDecisions": self.policy_decisions,
-        } | ({"superseded": self.superseded} if self.superseded else {})
+        }
+        if self.superseded:
+            groups["superseded"] = self.superseded
+        return groups
 
     def marks(self) -> dict[str, list[int]]:
-        """The ids of the facts that must not be missed, keyed as in JSON."""
-        marked = {"staleFacts": self.stale_facts, "rootCauses": self.root_causes}
-        return {key: [fact.id for fact in facts] for key, facts in marked.items() if facts}
+        """Return the ids of the facts that a reader must not miss, under their JSON keys."""
+        return without_empty(
+            {
+                "staleFacts": [fact.id for fact in self.stale_facts],
+                "rootCauses": [fact.id for fact in self.root_causes],
+            }
+        )
 
     def to_dict(self) -> Json:
-        return self.marks() | {
-            key: [entry.to_dict() for entry in group] for key, group in self.groups().items()
-        }
+        """Return the marks, and then the groups, as JSON."""
+        data: Json = self.marks()
+        for key, group in self.groups().items():
+            data[key] = [entry.to_dict() for entry in group]
+        return data
 
 
 @dataclass(frozen=True)
 class Status:
+    """How many entries the ledger holds, and when the latest was created."""
+
     entry_count: int
     last_write_at: str | None
 
     def to_dict(self) -> Json:
+        """Return the status as JSON."""
         return {"entryCount": self.entry_count, "lastWriteAt": self.last_write_at}
 
 
 @dataclass(frozen=True)
 class Pruned:
+    """What pruning deleted, and which old entries it kept."""
+
     deleted: int  # on a dry run, how many would be
     scanned: int
     cutoff: str
     dry_run: bool
     exempted_policy_decisions: int
+    exempted_evidence: int = 0  # facts that a kept conclusion rests on
 
     def to_dict(self) -> Json:
-        return {
+        """Return the npm program's keys, and `exemptedEvidence` if any was kept."""
+        always = {
             "deleted": self.deleted,
             "scanned": self.scanned,
             "cutoff": self.cutoff,
             "dryRun": self.dry_run,
             "exemptedPolicyDecisions": self.exempted_policy_decisions,
         }
+        return always | without_empty({"exemptedEvidence": self.exempted_evidence})
 
 
 @dataclass(frozen=True)
 class Imported:
+    """How many entries an import added, and how many the ledger held already."""
+
     imported: int
-    skipped: int  # the ledger held them already
+    skipped: int
+    updated: int = 0  # of those held already: how many gained evidence or were settled
 
     def to_dict(self) -> Json:
-        return asdict(self)
+        """Return the counts as JSON. `updated` is left out when it is 0."""
+        always = {"imported": self.imported, "skipped": self.skipped}
+        return always | without_empty({"updated": self.updated})

@@ -7,12 +7,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from evidence_ledger import export, retention, rules, similarity
-from evidence_ledger.database import MEMORY
-from evidence_ledger.evidence import Evidence
-from evidence_ledger.handoff import Handoff
-from evidence_ledger.location import default_path
+from evidence_ledger.citations.checker import CitationChecker
 from evidence_ledger.models import (
+    SHARED_SESSION,
     Confidence,
     Entry,
     EntryType,
@@ -22,7 +19,13 @@ from evidence_ledger.models import (
     Summary,
     row_time,
 )
-from evidence_ledger.store import Store, Transaction
+from evidence_ledger.rules import changes, conclusions, retention, similarity
+from evidence_ledger.rules.changes import Evidence
+from evidence_ledger.rules.text import MAX_NAME_BYTES, storable
+from evidence_ledger.storage.location import MEMORY, default_path
+from evidence_ledger.storage.store import EntryStore, Page, Transaction
+from evidence_ledger.transfer import export
+from evidence_ledger.views.handoff import Handoff
 from receipt_core.budget import Json
 from receipt_core.citations import Resolver
 from receipt_core.errors import ReceiptError
@@ -32,11 +35,12 @@ _REJECTIONS_COMPARED = 1000  # the latest, so that writing a hypothesis stays qu
 
 
 class Ledger:
-    """A ledger database, seen from one project. Nothing is opened until it is used, and threads may share it.
+    """A ledger database, seen from one project. Nothing is opened until it is used.
 
-    `path` defaults to `~/.evidence-ledger/ledger.db`, and may be `":memory:"`. `project` is the root that new entries
-    remember; it defaults to the git worktree around the current folder, or else to that folder. A relative `file:`
-    path is sought in `cwd`, then in the root. `resolvers` add citation schemes to `file:`.
+    `path` defaults to `~/.evidence-ledger/ledger.db`, and may be `":memory:"`. `project` is the
+    root that new entries remember; it defaults to the git worktree around the current folder, or
+    else to that folder. A relative `file:` path is sought in `cwd`, then in the root. `resolvers`
+    add citation schemes to `file:`. Threads may share a ledger.
     """
 
     def __init__(
@@ -47,26 +51,29 @@ class Ledger:
         resolvers: Iterable[Resolver] = (),
         cwd: Path | None = None,
     ) -> None:
-        path = default_path() if path is None else Path(os.path.expanduser(path))
-        self.path = path if path == MEMORY else path.absolute()
+        self.path = default_path() if path is None else Path(os.path.expanduser(path))
+        if self.path != MEMORY:
+            self.path = self.path.absolute()
         root = None if project is None else Path(project).absolute()
-        self._store = Store(self.path)
-        self._evidence = Evidence(root, cwd or root or Path.cwd(), resolvers)
+        self._store = EntryStore(self.path)
+        self._citations = CitationChecker(root, cwd or root or Path.cwd(), resolvers)
 
     @property
     def project(self) -> Path:
-        return Path(self._evidence.origin.root)
+        """The root of the project that new entries belong to."""
+        return Path(self._citations.origin.root)
 
     def in_worktree(self, folder: str | os.PathLike[str] | None) -> "Ledger":
-        """The same ledger, seen from another worktree of the project's repository. Other folders are refused."""
+        """Return the same ledger, seen from another worktree of the project's repository."""
         if not folder:
             return self
         root = in_worktree(self.project, os.fspath(folder))
+        resolvers = self._citations.resolvers.values()
         other = copy.copy(self)
-        other._evidence = Evidence(root, self.project / folder, self._evidence.resolvers.values())
+        other._citations = CitationChecker(root, self.project / folder, resolvers)
         return other
 
-    # Writing. Citations are pinned first, so that no other writer waits on the disk or on a resolver.
+    # Writing. Citations are pinned first, so that no other writer waits on the disk or a resolver.
 
     def add(
         self,
@@ -76,23 +83,23 @@ class Ledger:
         source: str | None = None,
         cite: Iterable[str] = (),
         confidence: Confidence = "medium",
-        session: str = "default",
+        session: str = SHARED_SESSION,
     ) -> Entry:
         """Record an entry. A fact needs a source or a citation."""
-        citations = self._evidence.pin(cite)
-        entry = rules.new_entry(
-            type, content, source, citations, confidence, session, self._evidence.origin
-        )
+        evidence = Evidence(source, self._citations.pin(cite))
+        here = self._citations.origin
+        entry = changes.new_entry(type, content, evidence, confidence, session, here)
         with self._store.write() as store:
             entry = store.insert(entry)
-            rejected = _rejected_before(store, entry)
-        return self._examined(entry, rejected)
+            dead_ends = _dead_ends_before(store, entry)
+        return self._examine(entry, dead_ends)
 
     def reject(self, entry_id: int, reason: str | None = None) -> Entry:
         """Mark an open hypothesis as a dead end."""
         with self._store.write() as store:
-            entry = store.update(rules.rejected(_existing(store, entry_id), reason))
-        return self._examined(entry)
+            entry = _existing(store, entry_id)
+            entry = store.update(changes.rejected(entry, reason))
+        return self._examine(entry)
 
     def confirm(
         self,
@@ -102,42 +109,43 @@ class Ledger:
         source: str | None = None,
         cite: Iterable[str] = (),
     ) -> Entry:
-        """Turn an open hypothesis, or an unknown with its answer as `text`, into a fact. It keeps its id."""
-        citations, here = self._evidence.pin(cite), self._evidence.origin
+        """Turn an open hypothesis, or an unknown with its answer as `text`, into a fact."""
+        evidence = Evidence(source, self._citations.pin(cite))
+        here = self._citations.origin
         with self._store.write() as store:
-            entry = store.update(
-                rules.confirmed(_existing(store, entry_id), text, source, citations, here)
-            )
-        return self._examined(entry)
+            entry = _existing(store, entry_id)
+            entry = store.update(changes.confirmed(entry, text, evidence, here))
+        return self._examine(entry)
 
     def supersede(
         self, entry_id: int, text: str, *, source: str | None = None, cite: Iterable[str] = ()
     ) -> Entry:
         """Replace an entry with a new one of its type. The old one stays as history."""
-        citations, here = self._evidence.pin(cite), self._evidence.origin
+        evidence = Evidence(source, self._citations.pin(cite))
+        here = self._citations.origin
         with self._store.write() as store:
             old = _existing(store, entry_id)
-            new = store.insert(rules.replacement(old, text, source, citations, here))
+            new = store.insert(changes.replacement(old, text, evidence, here))
             store.update(replace(old, superseded=True, superseded_by=new.id, updated_at=row_time()))
-            rejected = _rejected_before(store, new)
-        return self._examined(new, rejected)
+            dead_ends = _dead_ends_before(store, new)
+        return self._examine(new, dead_ends)
 
     def conclude(self, entry_id: int, because: Sequence[int]) -> Entry:
-        """Name an open or confirmed hypothesis the root cause, or raise `NotEarned` with what is missing."""
-        here = self._evidence.origin
+        """Name an open or confirmed hypothesis the root cause, or raise `NotEarned`."""
+        here = self._citations.origin
         with self._store.write() as store:
             cause = _existing(store, entry_id)
-            entry = store.update(
-                rules.concluded(cause, because, store.in_session(cause.session), here)
-            )
-        return self._examined(entry)
+            session = store.in_session(cause.session)
+            cause = store.update(conclusions.concluded(cause, because, session, here))
+        return self._examine(cause)
 
     # Reading. Entries come oldest first, and a session of None or "" means every session.
 
     def get(self, entry_id: int) -> Entry | None:
+        """Return the entry with this id, if there is one."""
         with self._store.read() as store:
             entry = store.get(entry_id)
-        return entry and self._examined(entry)
+        return entry and self._examine(entry)
 
     def entries(
         self,
@@ -149,89 +157,98 @@ class Ledger:
         offset: int = 0,
         limit: int | None = None,
     ) -> list[Entry]:
-        """`since` is inclusive, and matches nothing if it is no ISO time. `prefix` ignores ASCII case."""
-        since = since.isoformat() if isinstance(since, datetime) else since
+        """Return the entries that pass every filter.
+
+        `since` is inclusive, and matches nothing if it is no ISO time. `prefix` ignores ASCII case.
+        """
+        if isinstance(since, datetime):
+            since = since.isoformat()
         for text in (session, type, since, prefix):
-            rules.storable(text or "", "filter")
+            storable(text or "", "filter")
+        page = Page(offset, limit)
         with self._store.read() as store:
-            found = store.entries(session, type, since, prefix, offset, limit)
-        return self._evidence.examine(found)
+            found = store.entries(session, type=type, since=since, prefix=prefix, page=page)
+        return self._citations.examine(found)
 
     def summary(
         self,
-        session: str = "default",
+        session: str = SHARED_SESSION,
         *,
         since: datetime | str | None = None,
         prefix: str | None = None,
     ) -> Summary:
+        """Return a session's entries by type, filtered as in `entries`."""
         return Summary.of(session, self.entries(session, since=since, prefix=prefix))
 
     def search(
         self, query: str, *, session: str | None = None, offset: int = 0, limit: int | None = None
     ) -> list[Entry]:
-        """The entries whose text, source or earlier text holds every word as a substring, in any letter case."""
-        words = set(rules.storable(query, "query", rules.MAX_NAME_BYTES).split())
+        """Return the entries whose text, source or earlier text holds every word, in any case."""
+        words = set(storable(query, "query", MAX_NAME_BYTES).split())
         if not words:
             raise ReceiptError("The query is empty.")
+        if session:
+            storable(session, "session's name")
+        else:
+            self._store.prepare_search()
         with self._store.read() as store:
-            found = store.search(
-                list(words), session and rules.storable(session, "session's name"), offset, limit
-            )
-        return self._evidence.examine(found)
+            found = store.search(list(words), session, Page(offset, limit))
+        return self._citations.examine(found)
 
     def sessions(self) -> list[str]:
+        """Return the names of the sessions."""
         with self._store.read() as store:
             return store.sessions()
 
     def status(self) -> Status:
+        """Return the ledger's size, and the time of its latest entry."""
         with self._store.read() as store:
             return store.status()
 
-    def handoff(self, session: str = "default") -> Handoff:
+    def handoff(self, session: str = SHARED_SESSION) -> Handoff:
+        """Return a brief on a session, for whoever takes it over."""
         return Handoff(self.summary(session))
 
     def unsettled(self) -> list[Entry]:
-        """This repository's stale facts and open hypotheses, where no conclusion has closed them."""
+        """Return this repository's stale facts and open hypotheses that no conclusion closed."""
         if not self._store.exists():
             return []
         with self._store.read() as store:
-            found = store.open_or_cited(self._evidence.origin.repository)
-        live = self._evidence.examine(
-            [entry for entry in rules.under_investigation(found) if not entry.superseded]
-        )
-        return [entry for entry in live if entry.is_open or entry.is_stale_fact]
+            found = store.open_or_cited(self._citations.origin.repository)
+        unclosed = conclusions.under_investigation(found)
+        standing = self._citations.examine([entry for entry in unclosed if not entry.superseded])
+        return [entry for entry in standing if entry.is_open or entry.is_stale_fact]
 
     def project_entries(self) -> list[Entry]:
-        """This repository's entries in all sessions. Like `unsettled`, it creates no database."""
+        """Return this repository's entries in all sessions. This creates no database."""
         if not self._store.exists():
             return []
         with self._store.read() as store:
-            found = store.in_repository(self._evidence.origin.repository)
-        return self._evidence.examine(found)
+            found = store.in_repository(self._citations.origin.repository)
+        return self._citations.examine(found)
 
     # Moving and deleting.
 
-    def export(self, session: str = "default") -> Json:
-        """The npm program's export, plus all that `import_` needs in order to lose nothing."""
+    def export(self, session: str = SHARED_SESSION) -> Json:
+        """Return the npm program's export, plus all that `import_` needs to lose nothing."""
         with self._store.read() as store:
-            return export.document(
-                session, store.entries(rules.storable(session, "session's name"))
-            )
+            return export.document(session, store.entries(storable(session, "session's name")))
 
     def import_(
         self, document: object, *, session: str | None = None, here: bool = False
     ) -> Imported:
-        """Add what an export holds and the ledger lacks, all or nothing. `here` moves it to this project."""
-        from evidence_ledger import importing  # pydantic is slow to load
+        """Merge an export into the ledger, all or nothing. `here` ties it to this project."""
+        from evidence_ledger.transfer import importing, merging  # pydantic is slow to load
 
-        entries = importing.read(document, session, self._evidence.origin if here else None)
+        origin = self._citations.origin if here else None
+        entries = importing.read(document, session, origin)
         with self._store.write() as store:
-            return importing.merge(store, entries)
+            return merging.merge(store, entries)
 
     def clear(self, session: str) -> int:
         """Delete a session, and return how many entries it had."""
         with self._store.write() as store:
-            return store.delete_session(rules.storable(session, "session's name"))
+            return store.delete_session(storable(session, "session's name"))
 
     def prune(
         self,
@@ -240,29 +257,32 @@ class Ledger:
         dry_run: bool = False,
         include_policy_decisions: bool = False,
     ) -> Pruned:
-        """Delete the entries of all sessions that were created longer ago than this."""
+        """Delete old entries of all sessions, except the facts that a kept conclusion rests on."""
         cutoff = retention.cutoff(older_than)
-        with self._store.read() if dry_run else self._store.write() as store:
-            scanned, (older, decisions) = store.status().entry_count, store.count_older(cutoff)
+        transaction = self._store.read if dry_run else self._store.write
+        with transaction() as store:
+            scanned = store.status().entry_count
+            old = store.count_older(cutoff)
             if not dry_run:
                 store.delete_older(cutoff, policy_decisions=include_policy_decisions)
-        spared = 0 if include_policy_decisions else decisions
-        return Pruned(older - spared, scanned, cutoff, dry_run, spared)
+        kept_decisions = 0 if include_policy_decisions else old.policy_decisions
+        deleted = old.total - kept_decisions - old.evidence
+        return Pruned(deleted, scanned, cutoff, dry_run, kept_decisions, old.evidence)
 
-    def _examined(self, entry: Entry, rejected: Sequence[Entry] = ()) -> Entry:
-        return self._evidence.examine(
-            [replace(entry, repeats=similarity.repeated(entry.content, rejected))]
-        )[0]
+    def _examine(self, entry: Entry, dead_ends: Sequence[Entry] = ()) -> Entry:
+        entry = replace(entry, repeats=similarity.repeated(entry.content, dead_ends))
+        return self._citations.examine([entry])[0]
 
 
-def _rejected_before(store: Transaction, entry: Entry) -> list[Entry]:
-    """The dead ends that a new hypothesis might repeat."""
+def _dead_ends_before(store: Transaction, entry: Entry) -> list[Entry]:
+    """Return the rejected hypotheses that a new one might repeat."""
     if entry.type != "hypothesis" or not entry.origin:
         return []
     return store.latest_rejected(entry.session, entry.origin.repository, _REJECTIONS_COMPARED)
 
 
 def _existing(store: Transaction, entry_id: int) -> Entry:
-    if entry := store.get(entry_id):
-        return entry
-    raise ReceiptError(f"There is no entry #{entry_id}.")
+    entry = store.get(entry_id)
+    if not entry:
+        raise ReceiptError(f"There is no entry #{entry_id}.")
+    return entry

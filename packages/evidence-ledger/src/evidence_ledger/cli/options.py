@@ -1,0 +1,17 @@
+"""What the ledger's commands share."""
+
+from typing import Annotated
+
+import typer
+
+from evidence_ledger.service import Ledger
+
+Session = Annotated[str, typer.Option(metavar="NAME", help="The investigation.")]
+AnySession = Annotated[str, typer.Option(metavar="NAME", help='The investigation, or "" for all.')]
+AsJson = Annotated[bool, typer.Option("--json", help="The same as --format json.")]
+
+
+def ledger_of(context: typer.Context) -> Ledger:
+    """Return the ledger that the global options chose."""
+    ledger: Ledger = context.obj
+    return ledger

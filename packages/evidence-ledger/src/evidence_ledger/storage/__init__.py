@@ -1,0 +1,1 @@
+"""The database that the ledger shares with the npm program."""

@@ -1,0 +1,132 @@
+"""Adding an export's entries to the ledger, so that nothing on either side is lost."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from operator import attrgetter
+
+from evidence_ledger.citations.checker import MAX_CITATIONS
+from evidence_ledger.models import Conclusion, Entry, Imported
+from evidence_ledger.rules.changes import well_formed
+from evidence_ledger.storage.store import Transaction
+from evidence_ledger.transfer.matching import earlier_wordings, match, present_wording
+from receipt_core.errors import ReceiptError
+
+
+def merge(store: Transaction, incoming: Sequence[Entry]) -> Imported:
+    """Add the entries that the ledger lacks, and bring those that it holds up to date."""
+    incoming = sorted(incoming, key=attrgetter("id"))
+    held = []
+    for session in {entry.session for entry in incoming}:
+        held += store.in_session(session)
+    matches = match(incoming, sorted(held, key=attrgetter("id")))
+
+    stored = {}
+    for entry in incoming:
+        if entry.id in matches:
+            stored[entry.id] = matches[entry.id]
+        else:
+            unlinked = replace(entry, superseded_by=None, supersedes=None, conclusion=None)
+            stored[entry.id] = store.insert(unlinked)
+
+    # Links can be made only now that every new id is known.
+    new_ids = _NewIds(stored)
+    updated = 0
+    for entry in incoming:
+        ours = stored[entry.id]
+        is_replaced = _was_replaced(ours, entry, matches)
+        merged = _with_links(_with_evidence(ours, entry), entry, new_ids, is_replaced)
+        if entry.id not in matches:
+            store.annotate(merged)
+        elif merged != ours:
+            store.update(well_formed(merged))
+            updated += 1
+    if updated:
+        store.forget_words()
+    return Imported(len(incoming) - len(matches), len(matches), updated)
+
+
+class _NewIds:
+    """Turns the ids of an export into those of the ledger."""
+
+    def __init__(self, stored: Mapping[int, Entry]) -> None:
+        self._by_old_id = {old_id: entry.id for old_id, entry in stored.items()}
+        self._old_ids = list(stored)
+        self._highest_so_far = list(accumulate(self._by_old_id.values(), max, initial=0))
+
+    def of(self, old_id: int | None) -> int | None:
+        """Return an entry's new id, or None if the export lacks that entry."""
+        if old_id is None:
+            return None
+        return self._by_old_id.get(old_id)
+
+    def in_conclusion(self, conclusion: Conclusion) -> Conclusion:
+        """Return the conclusion with the new ids of its facts, and of what it closed."""
+        because = tuple(filter(None, map(self.of, conclusion.because)))
+        through = self._highest_so_far[bisect_right(self._old_ids, conclusion.through)]
+        return Conclusion(conclusion.at, because, through)
+
+
+def _with_evidence(ours: Entry, theirs: Entry) -> Entry:
+    """Return our entry in the later of the two states, with all the evidence for that state."""
+    if present_wording(ours) == present_wording(theirs):
+        return _with_both_evidence(ours, theirs)
+    if present_wording(ours) not in earlier_wordings(theirs):
+        return ours  # it has been settled here since the export
+    settled = replace(
+        ours,
+        type=theirs.type,
+        content=theirs.content,
+        confidence=theirs.confidence,
+        updated_at=theirs.updated_at,
+    )
+    if _is_evidence_in_history(ours, theirs):
+        settled = replace(settled, source=theirs.source, citations=theirs.citations)
+    return _with_both_evidence(settled, theirs)
+
+
+def _is_evidence_in_history(ours: Entry, theirs: Entry) -> bool:
+    """Return whether theirs was confirmed on new evidence, and its history names all of ours."""
+    refs = {cited.ref for cited in ours.citations}
+    for revision in theirs.history:
+        if revision.source == ours.source and refs.issubset(revision.refs):
+            return theirs.type == "fact"
+    return False
+
+
+def _with_both_evidence(ours: Entry, theirs: Entry) -> Entry:
+    known = {(cited.ref, cited.pin.digest) for cited in ours.citations}
+    added = [cited for cited in theirs.citations if (cited.ref, cited.pin.digest) not in known]
+    if len(ours.citations) + len(added) > MAX_CITATIONS:
+        raise ReceiptError(
+            f"Nothing was imported: #{ours.id} would have over {MAX_CITATIONS} citations. "
+            "Import into another session with --session NAME."
+        )
+    source = ours.source or theirs.source
+    if source and theirs.source and theirs.source not in source:
+        source = f"{source}; {theirs.source}"
+    return replace(
+        ours,
+        source=source,
+        citations=(*ours.citations, *added),
+        origin=ours.origin or theirs.origin,
+        history=max(ours.history, theirs.history, key=len),
+    )
+
+
+def _was_replaced(ours: Entry, theirs: Entry, matches: Mapping[int, Entry]) -> bool:
+    """Return whether the export supersedes our entry, and not an older one with the same text."""
+    if not theirs.superseded:
+        return False
+    brings_replacement = theirs.superseded_by is not None and theirs.superseded_by not in matches
+    return brings_replacement or ours.created_at == theirs.created_at
+
+
+def _with_links(ours: Entry, theirs: Entry, new_ids: _NewIds, is_replaced: bool) -> Entry:
+    """Return our entry with the export's links added. It never loses one of its own."""
+    if is_replaced and not ours.superseded_by:
+        ours = replace(ours, superseded=True, superseded_by=new_ids.of(theirs.superseded_by))
+    if theirs.conclusion and not ours.conclusion:
+        ours = replace(ours, conclusion=new_ids.in_conclusion(theirs.conclusion))
+    return replace(ours, supersedes=ours.supersedes or new_ids.of(theirs.supersedes))

@@ -1,0 +1,1 @@
+"""Entries as text for people."""
