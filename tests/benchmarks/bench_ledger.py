@@ -9,20 +9,30 @@ from tests.benchmarks.measure import command, ratio, seconds
 FILL = """
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
 INSERT INTO entries (type, content, source, session)
-SELECT 'fact', 'Request ' || i || ' timed out while the pool was busy', 'the server log', 'session ' || (i / 20) FROM n
+SELECT 'fact', 'Request ' || i || ' timed out while the pool was busy', 'the server log',
+    'session ' || (i / 20)
+FROM n
 """
+COMMANDS = (["search", "needle"], ["fact", "more", "-s", "here"], ["show", "--session", "small"])
 
 
 def figures(folder, scale):
-    count, paths = 100_000 * scale, (folder / "large.db", folder / "empty.db")
-    for path in paths:
+    count = 100_000 * scale
+    large = folder / "large.db"
+    empty = folder / "empty.db"
+    for path in (large, empty):
         Ledger(path).add("fact", "a needle", source="here", session="small")
-    with closing(sqlite3.connect(paths[0])) as connection, connection:
+    with closing(sqlite3.connect(large)) as connection, connection:
         connection.execute(FILL, [count])
-    for words in (
-        ["fact", "more", "-s", "here"],
-        ["search", "needle"],
-        ["show", "--session", "small"],
-    ):
-        taken = seconds(*(command("evidence-ledger", "--db", path, *words) for path in paths))
-        yield ratio(f"{words[0]}, {count:,} entries / an empty ledger", *taken, 2)
+
+    def compare(words, **options):
+        on_large = command("evidence-ledger", "--db", large, *words)
+        on_empty = command("evidence-ledger", "--db", empty, *words)
+        return seconds(on_large, on_empty, **options)
+
+    first_search = compare(["search", "needle"], repeats=1, warm=False)
+    yield ratio(f"the first search, {count:,} entries / an empty ledger", *first_search, None)
+    for words in COMMANDS:
+        yield ratio(f"{words[0]}, {count:,} entries / an empty ledger", *compare(words), 2)
+    common = compare(["search", "pool"])
+    yield ratio("search for a word that every entry holds / an empty ledger", *common, None)

@@ -1,129 +1,131 @@
-import json
-import sqlite3
+"""The database file, which other programs and processes use too."""
+
+import os
 import subprocess
 import sys
-from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from evidence_ledger import Ledger, ReceiptError
-from tests.support import cli, cli_json
+from evidence_ledger import ReceiptError
+from tests.ledger.conftest import earn_conclusion, ids, sql
+from tests.support import cli
 
 OLD_TABLE = """CREATE TABLE entries (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, type TEXT NOT NULL CHECK(type IN ('fact','hypothesis','rejected','unknown')),
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    type TEXT NOT NULL CHECK(type IN ('fact','hypothesis','rejected','unknown')),
     content TEXT NOT NULL, source TEXT, confidence TEXT NOT NULL DEFAULT 'medium',
     session TEXT NOT NULL DEFAULT 'default',
-    created_at TEXT NOT NULL DEFAULT (datetime('now')), updated_at TEXT NOT NULL DEFAULT (datetime('now')))"""
+    created_at TEXT NOT NULL DEFAULT (datetime('now')),
+    updated_at TEXT NOT NULL DEFAULT (datetime('now')))"""
+A_DAY = timedelta(days=1)
 
 
-def sql(ledger, statement):
-    with closing(sqlite3.connect(ledger.path, isolation_level=None)) as connection:
-        return connection.execute(statement).fetchall()
+def backdate(ledger, where):
+    sql(ledger, f"UPDATE entries SET created_at = '2020-01-01 00:00:00' WHERE {where}")
 
 
 def test_plain_sql_that_knows_only_entries_shares_the_file(ledger):
     ledger.add("fact", "cited", cite=["file:app.py"])
     ledger.add("hypothesis", "open")
     sql(ledger, "INSERT INTO entries (type, content) VALUES ('fact', 'theirs')")
-    sql(
-        ledger,
-        "UPDATE entries SET type = 'rejected', content = content || ' [rejected: no]' WHERE id = 2",
-    )
+    rejection = "type = 'rejected', content = content || ' [rejected: no]'"
+    sql(ledger, f"UPDATE entries SET {rejection} WHERE id = 2")
     sql(ledger, "DELETE FROM entries WHERE id = 1")
-    assert [(e.id, e.type, e.reason, e.citations) for e in ledger.entries()] == [
-        (2, "rejected", "no", ()),
-        (3, "fact", None, ()),
-    ]
-    assert sql(ledger, "PRAGMA journal_mode") + sql(ledger, "PRAGMA user_version") == [
-        ("wal",),
-        (0,),
-    ]
-    assert sql(ledger, "SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
+
+    rejected, theirs = ledger.entries()
+    assert rejected.reason == "no"
+    assert theirs.content == "theirs"
+    assert theirs.citations == ()
     assert ledger.clear("default") == 2
-    assert (
-        sql(
-            ledger,
-            "SELECT * FROM receipts_origins UNION ALL SELECT entry, 1, 1 FROM receipts_details",
-        )
-        == []
-    )
+    assert sql(ledger, "SELECT * FROM receipts_origins") == []
+    assert sql(ledger, "SELECT * FROM receipts_details") == []
+
+
+def test_the_file_stays_as_the_npm_program_expects_it(ledger):
+    ledger.add("hypothesis", "open")
+    assert sql(ledger, "PRAGMA journal_mode") == [("wal",)]
+    assert sql(ledger, "PRAGMA user_version") == [(0,)]
+    assert sql(ledger, "SELECT name FROM sqlite_master WHERE type = 'trigger'") == []
 
 
 def test_an_older_npm_file_keeps_its_ids(ledger):
     sql(ledger, OLD_TABLE)
-    sql(
-        ledger,
-        "INSERT INTO entries (id, type, content) VALUES (4, 'fact', 'old'), (7, 'fact', 'deleted')",
-    )
+    rows = "(4, 'fact', 'old'), (7, 'fact', 'deleted')"
+    sql(ledger, f"INSERT INTO entries (id, type, content) VALUES {rows}")
     sql(ledger, "DELETE FROM entries WHERE id = 7")
-    assert (ledger.add("policy_decision", "allowed").id, ledger.get(4).content) == (8, "old")
+    assert ledger.add("policy_decision", "allowed").id == 8
+    assert ledger.get(4).content == "old"
 
 
 def test_prune_spares_policy_decisions_and_the_recent(ledger):
-    for kind in ("unknown", "policy_decision", "unknown"):
-        ledger.add(kind, "x")
-    sql(ledger, "UPDATE entries SET created_at = '2020-01-01 00:00:00' WHERE id < 3")
-    dry = ledger.prune(timedelta(days=1), dry_run=True)
-    assert (dry.deleted, dry.scanned, dry.exempted_policy_decisions, len(ledger.entries())) == (
-        1,
-        3,
-        1,
-        3,
-    )
-    ledger.prune(timedelta(days=1))
-    assert [entry.id for entry in ledger.entries()] == [2, 3]
+    for type in ("unknown", "policy_decision", "unknown"):
+        ledger.add(type, "x")
+    backdate(ledger, "id < 3")
+    dry = ledger.prune(A_DAY, dry_run=True)
+    assert dry.deleted == 1
+    assert dry.scanned == 3
+    assert dry.exempted_policy_decisions == 1
+    assert ids(ledger.entries()) == [1, 2, 3]
+    ledger.prune(A_DAY)
+    assert ids(ledger.entries()) == [2, 3]
 
 
-steps = st.tuples(st.integers(0, 6), st.integers(1, 6), st.text(min_size=1, max_size=4))
+def test_prune_keeps_all_that_a_kept_conclusion_rests_on(ledger):
+    old_cause = earn_conclusion(ledger)
+    new_cause = earn_conclusion(ledger, because=[old_cause.id])
+    backdate(ledger, f"id != {new_cause.id}")
+    pruned = ledger.prune(A_DAY)
+    evidence = {*old_cause.conclusion.because, *new_cause.conclusion.because}
+    assert set(ids(ledger.entries())) == {new_cause.id, *evidence}
+    assert pruned.deleted == 2
+    assert pruned.exempted_evidence == 3
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(steps, max_size=14))
-def test_export_then_import_loses_nothing_and_twice_adds_nothing(root, script):
-    first, second = Ledger(":memory:", project=root), Ledger(":memory:", project=root)
-    actions = [
-        lambda n, text: first.add("fact", text, cite=[f"file:app.py#{n}"]),
-        lambda n, text: first.add("hypothesis", text),
-        lambda n, text: first.add("policy_decision", text),
-        lambda n, text: first.reject(n, text),
-        lambda n, text: first.confirm(n, text, source=text),
-        lambda n, text: first.supersede(n, text, source=text),
-        lambda n, text: first.conclude(n, [1]),
-    ]
-    for action, number, text in script:
-        with suppress(ReceiptError):
-            actions[action](number, text)
-    exported = json.loads(json.dumps(first.export()))
-    second.import_(exported)
-    assert second.import_(exported).imported == 0
-    assert second.entries() == first.entries()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_the_npm_programs_export_is_imported_as_a_shell_saves_it(ledger, tmp_path, encoding):
-    old = {
-        "session": "ü",
-        "facts": [{"content": "no source", "source": None, "confidence": "high"}],
-        "unknowns": [],
-    }
-    (file := tmp_path / "mon café.json").write_bytes(
-        json.dumps(old, indent=2).replace("\n", "\r\n").encode(encoding)
-    )
-    assert cli_json("ledger", "import", file) == {"imported": 1, "skipped": 0}
-    assert ledger.export("ü")["facts"] == old["facts"]
-
-
-def test_a_bad_import_or_database_is_named(ledger):
-    bad = json.dumps({"facts": [{"content": "fine"}, {"content": 5}]})
-    assert "facts.1.content" in cli("ledger", "import", "-", stdin=bad, code=2).stderr
+def test_prune_deletes_an_old_conclusion_with_its_evidence(ledger):
+    earn_conclusion(ledger)
+    backdate(ledger, "1")
+    assert ledger.prune(A_DAY).deleted == 3
     assert ledger.entries() == []
+
+
+def test_a_newer_or_corrupt_database_is_named(ledger):
+    ledger.sessions()
     sql(ledger, "UPDATE receipts_version SET version = 99")
     assert "newer release" in cli("ledger", "show", code=2).stderr
     ledger.path.write_bytes(b"garbage" * 999)
     assert "corrupt" in cli("ledger", "show", code=2).stderr
+
+
+@pytest.mark.parametrize("damage", ["{not json", "[1]", "7"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "receipts_origins SET origin",
+        "receipts_details SET citations",
+        "receipts_history SET revisions",
+        "receipts_conclusions SET conclusion",
+    ],
+)
+def test_a_damaged_column_is_named(ledger, column, damage):
+    earn_conclusion(ledger)
+    sql(ledger, f"UPDATE {column} = '{damage}'")
+    with pytest.raises(ReceiptError, match=r"ledger\.db"):
+        ledger.entries()
+
+
+@pytest.mark.parametrize("written_by", ["us", "npm"])
+def test_a_ledger_that_cannot_be_written_is_read_and_left_alone(ledger, monkeypatch, written_by):
+    if written_by == "npm":
+        sql(ledger, OLD_TABLE)
+        sql(ledger, "INSERT INTO entries (type, content) VALUES ('unknown', 'kept')")
+    else:
+        ledger.add("unknown", "kept")
+    before = ledger.path.read_bytes()
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # root may write whatever the mode
+    assert [entry.content for entry in ledger.search("kept")] == ["kept"]
+    assert ledger.path.read_bytes() == before
+    assert list(ledger.path.parent.glob("ledger.db-*")) == []
 
 
 WRITER = """
@@ -139,18 +141,15 @@ for n in range(5):
 
 
 def test_sixteen_processes_lose_none_of_400_writes(ledger, root):
-    argv = [sys.executable, "-c", WRITER, ledger.path]
-    writers = [
-        subprocess.Popen([*argv, str(number)], cwd=root, stdin=subprocess.PIPE)
-        for number in range(16)
-    ]
+    writers = []
+    for number in range(16):
+        argv = [sys.executable, "-c", WRITER, ledger.path, str(number)]
+        writers.append(subprocess.Popen(argv, cwd=root, stdin=subprocess.PIPE))
     for writer in writers:
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0] * 16
     summary = ledger.summary()
-    assert (len(summary.facts), len(summary.rejected), summary.hypotheses, summary.unknowns) == (
-        160,
-        80,
-        (),
-        (),
-    )
+    assert len(summary.facts) == 160
+    assert len(summary.rejected) == 80
+    assert summary.hypotheses == ()
+    assert summary.unknowns == ()

@@ -208,7 +208,12 @@ class Entry:
 
 
 def _dead_end(entry: Entry) -> Json:
-    return {"id": entry.id, "content": entry.claim, "reason": entry.reason, "session": entry.session}
+    return {
+        "id": entry.id,
+        "content": entry.claim,
+        "reason": entry.reason,
+        "session": entry.session,
+    }
 
 
 @dataclass(frozen=True)

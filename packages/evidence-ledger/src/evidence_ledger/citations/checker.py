@@ -136,7 +136,9 @@ class CitationChecker:
     def _examine(self, batch: _Batch, pins: list[Pin]) -> list[Standing]:
         resolver = self.resolvers.get(batch.scheme)
         if not resolver:
-            note = f"{batch.scheme}: citations cannot be checked here; `umbrella ledger` checks them"
+            note = (
+                f"{batch.scheme}: citations cannot be checked here; `umbrella ledger` checks them"
+            )
             return [Standing("unknown", note)] * len(pins)
         try:
             root = _present_root(batch.origin)

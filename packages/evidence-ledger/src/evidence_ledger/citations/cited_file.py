@@ -58,7 +58,7 @@ class CitedFile:
 
     def excerpt(self, start: int, end: int) -> str | None:
         """Return the start of these lines, with its secrets redacted."""
-        from receipt_core.redact import redact  # noqa: PLC0415 (slow, and only writing needs it)
+        from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks seldom need it)
 
         stop = min(end, start + _EXCERPT_LINES)
         shown = redact("\n".join(self.lines[start:stop])[:_REDACTED_CHARACTERS])

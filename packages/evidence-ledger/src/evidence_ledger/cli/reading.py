@@ -90,7 +90,11 @@ def handoff(
 
 
 def _print_page(
-    fetch: Callable[..., list[Entry]], session: str, offset: int, limit: int | None, form: cli.Format
+    fetch: Callable[..., list[Entry]],
+    session: str,
+    offset: int,
+    limit: int | None,
+    form: cli.Format,
 ) -> None:
     if limit is None and form == "text":
         limit = _PAGE

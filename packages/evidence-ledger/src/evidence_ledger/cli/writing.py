@@ -14,7 +14,8 @@ from receipt_core.cli import FormatOption
 from receipt_core.errors import ReceiptError
 
 Text = Annotated[
-    str, typer.Argument(help="One statement, in quotes. Put -- before text that starts with a dash.")
+    str,
+    typer.Argument(help="One statement, in quotes. Put -- before text that starts with a dash."),
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The entry's number.")]
 Source = Annotated[

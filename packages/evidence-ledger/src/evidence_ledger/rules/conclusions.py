@@ -24,7 +24,8 @@ def concluded(
     """Return a hypothesis as the root cause. `session` is every entry of its session."""
     if not cause.is_open and not _is_confirmed_hypothesis(cause, session):
         raise ReceiptError(
-            f"Only an open or confirmed hypothesis can be the root cause, and {describe_state(cause)}."
+            "Only an open or confirmed hypothesis can be the root cause, "
+            f"and {describe_state(cause)}."
         )
     origin = cause.origin or here
     investigation = _investigation(cause, origin, session)

@@ -7,7 +7,7 @@ MAX_NAME_BYTES = 1000  # of a session's name or a query
 
 
 def storable(text: str, what: str, max_bytes: int = MAX_ENTRY_BYTES) -> str:
-    """Return the text if SQLite can hold it and it is within the limit. `what` names it in errors."""
+    """Return the text if SQLite can hold it within the limit. `what` names it in errors."""
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -24,7 +24,7 @@ def storable(text: str, what: str, max_bytes: int = MAX_ENTRY_BYTES) -> str:
 
 def optional_text(text: str | None, what: str) -> str | None:
     """Return the text with its secrets redacted, or None if it is blank."""
-    from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks never write an entry)
+    from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks seldom need it)
 
     if not text or text.isspace():
         return None

@@ -12,7 +12,7 @@ from evidence_ledger.storage import schema
 from evidence_ledger.storage.location import MEMORY, default_path
 from receipt_core.db import BUSY_SECONDS, Database
 from receipt_core.errors import ReceiptError, describe
-from receipt_core.state import state_folder
+from receipt_core.state import LEDGER_FOLDER, state_folder
 
 
 class _LedgerFile(Database):
@@ -72,8 +72,10 @@ class SharedDatabase(_LedgerFile):
 
     def _create(self) -> None:
         try:
-            if not self.path.parent.exists():
+            if self.path.parent.name == LEDGER_FOLDER:
                 state_folder(self.path.parent)
+            else:  # the user's own folder, which git must go on seeing
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except OSError as error:

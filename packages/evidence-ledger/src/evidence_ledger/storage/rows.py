@@ -1,4 +1,4 @@
-"""An entry as it is stored. These keys and orders are in users' files, whatever the fields are called."""
+"""An entry as it is stored. These keys and their order are in users' files, and must stay."""
 
 import json
 import sqlite3
@@ -49,7 +49,7 @@ def side_rows(entry: Entry) -> dict[str, list[object]]:
 
 def entry_from_row(row: sqlite3.Row, supports: tuple[int, ...]) -> Entry:
     """Build an entry from a row of `SELECT_ENTRIES`. Its citations are not yet examined."""
-    from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks seldom read an entry)
+    from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks seldom need it)
 
     try:
         return Entry(

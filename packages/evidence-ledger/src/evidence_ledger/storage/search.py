@@ -102,7 +102,9 @@ def unlisted_blocks(connection: sqlite3.Connection) -> list[int]:
     (last_id,) = connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
     if last_id < LARGE_LEDGER:
         return []
-    query = f"SELECT DISTINCT id / {BLOCK} FROM entries WHERE id >= ? AND id < ? ORDER BY id LIMIT ?"
+    query = (
+        f"SELECT DISTINCT id / {BLOCK} FROM entries WHERE id >= ? AND id < ? ORDER BY id LIMIT ?"
+    )
     bounds = [_first_unlisted_id(connection), last_id - last_id % BLOCK, _BLOCKS_AT_ONCE]
     return [block for (block,) in connection.execute(query, bounds)]
 
@@ -120,7 +122,9 @@ def list_words(connection: sqlite3.Connection) -> None:
     for block in unlisted_blocks(connection):
         (text,) = connection.execute(query, [block * BLOCK, (block + 1) * BLOCK]).fetchone()
         words = set(text.replace("\0", " ").split())
-        connection.execute("INSERT INTO receipts_vocabulary VALUES (?, ?)", [block, " ".join(words)])
+        connection.execute(
+            "INSERT INTO receipts_vocabulary VALUES (?, ?)", [block, " ".join(words)]
+        )
 
 
 def forget_words(connection: sqlite3.Connection) -> None:

@@ -152,7 +152,7 @@ class Transaction:
         return self._select(Condition(sql, [repository_key(repository)]))
 
     def latest_rejected(self, session: str | None, repository: str, limit: int) -> list[Entry]:
-        """Return a repository's latest dead ends, and those of a session that name no repository."""
+        """Return a repository's latest dead ends, and a session's that name no repository."""
         sql = """id IN (
             SELECT id FROM entries LEFT JOIN receipts_origins ON entry = id
             WHERE type = 'rejected' AND (repository = ? OR repository IS NULL AND session = ?)
@@ -174,7 +174,8 @@ class Transaction:
     def insert(self, entry: Entry) -> Entry:
         """Store an entry under a new id, and return it with that id."""
         cursor = self._connection.execute(
-            """INSERT INTO entries (type, content, source, confidence, session, created_at, updated_at)
+            """INSERT INTO entries
+               (type, content, source, confidence, session, created_at, updated_at)
                VALUES (?, ?, ?, ?, ?, ?, ?)""",
             [
                 entry.type,
@@ -246,7 +247,9 @@ class Transaction:
 
     def _select(self, where: Condition, page: Page = EVERY_ENTRY) -> list[Entry]:
         # The page is chosen first, so that only its rows are joined.
-        chosen = f"SELECT id FROM entries WHERE {where.sql} ORDER BY created_at, id LIMIT ? OFFSET ?"
+        chosen = (
+            f"SELECT id FROM entries WHERE {where.sql} ORDER BY created_at, id LIMIT ? OFFSET ?"
+        )
         query = f"{SELECT_ENTRIES} WHERE id IN ({chosen}) ORDER BY created_at, id"
         limit = _LARGEST_INTEGER if page.limit is None else page.limit
         bounds = [min(limit, _LARGEST_INTEGER), min(page.offset, _LARGEST_INTEGER)]

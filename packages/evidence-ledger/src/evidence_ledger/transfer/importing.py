@@ -100,7 +100,9 @@ def load(file: BinaryIO, name: str) -> object:
         message = f"{name}, line {error.lineno}: the text is not valid JSON: {error.msg}."
         raise ReceiptError(message) from None
     except (RecursionError, ValueError):
-        message = f"{name} is not a ledger export: it is nested too deeply, or a number is too long."
+        message = (
+            f"{name} is not a ledger export: it is nested too deeply, or a number is too long."
+        )
         raise ReceiptError(message) from None
 
 
@@ -128,7 +130,7 @@ def _validate(document: object) -> _Export:
     version = document.get("formatVersion", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise ReceiptError(
-            f"This export has format {version!r}, which needs a newer release. Upgrade to import it."
+            f"This export has format {version!r}, which needs a newer release. Upgrade first."
         )
     try:
         export = _Export.model_validate(document)

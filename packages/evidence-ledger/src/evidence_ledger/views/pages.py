@@ -22,7 +22,9 @@ def summary_page(summary: Summary, offset: int, max_bytes: int) -> Json:
     heading: Json = {"sessionId": short_name(summary.session)}
     if summary.stale_facts:
         count = len(summary.stale_facts)
-        heading["warning"] = f"Stale facts: {count:,}. Check each again, then call ledger_supersede."
+        heading["warning"] = (
+            f"Stale facts: {count:,}. Check each again, then call ledger_supersede."
+        )
     for key, ids in summary.marks().items():
         heading[key] = ids[:_MAX_MARKS]
     heading["counts"] = {name: len(entries) for name, entries in groups.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evidence_ledger import Entry
-from evidence_ledger.render import details
+from evidence_ledger.integration import entry_details as details
 from failure_lens.diagnostics.report import fit
 from receipt_core import ranges
 from receipt_core.text import printable
