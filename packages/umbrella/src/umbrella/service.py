@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from receipt_core.commands import command
 from receipt_core.errors import ReceiptError
+from receipt_core.tree.commit import head
+from umbrella.conversations.conversation import Conversation
+from umbrella.conversations.lookup import latest
 from umbrella.gate import execution
 from umbrella.gate.acceptances import Acceptance, AcceptanceStore
-from umbrella.gate.baseline import Base, choose_base
-from umbrella.gate.facts import Facts
+from umbrella.gate.baseline import Base, CommitBase, choose_base
+from umbrella.gate.facts import Facts, SourceError
 from umbrella.gate.findings import find_all, list_verified
 from umbrella.gate.findings.common import is_finding_id
 from umbrella.gate.gather import gather, noting_failure
@@ -74,7 +77,24 @@ def verify(
 
 def verify_work(project: Project) -> Verdict:
     """Judge the work since the project's latest conversation began, as the stop hook will."""
-    return assess(project, base=_base_of_conversation(project)).verdict
+    errors: list[SourceError] = []
+    base = None
+    with noting_failure("conversation", errors):
+        conversation = latest(project)
+        base = base_of(project, conversation) if conversation else None
+    return assess(project, base=base, errors=errors).verdict
+
+
+def base_of(project: Project, conversation: Conversation | None) -> Base | None:
+    """Return the base of a conversation's work. With no record of it, that is HEAD."""
+    if conversation is None:
+        commit = head(project.root)
+    else:
+        starting_point = conversation.starting_point(project)
+        if starting_point:
+            return starting_point
+        commit = conversation.commit_for(project)
+    return CommitBase(project, commit) if commit else None
 
 
 def assess(
@@ -84,18 +104,21 @@ def assess(
     run: bool = False,
     catch_up: bool = False,
     allow: Collection[str] = (),
+    errors: Collection[SourceError] = (),
     stop: Callable[[], bool] = lambda: False,
     on_check: Callable[[str, str], None] = lambda run_id, check: None,
 ) -> Assessment:
     """Gather the facts about a project, and draw a verdict from them.
 
     `base` is a base, or a ref to find one by. `run` is as for `verify`. `catch_up` runs only the
-    checks that the work made stale, and the proof of change, within `hook_seconds`.
+    checks that the work made stale, and the proof of change, within `hook_seconds`. `errors` are
+    the sources of facts that have already failed the caller.
     """
     parse_kinds([name for name in allow if not is_finding_id(name)], "--allow")
     if base is None or isinstance(base, str):
         base = choose_base(project, base)
     rules = read_effective_policy(project, base.settings if base else None)
+    rules.errors.extend(errors)
     acceptances: list[Acceptance] = []
     with noting_failure("acceptances", rules.errors):
         acceptances = AcceptanceStore(project).all()
@@ -145,10 +168,6 @@ def accept(project: Project, selector: str, reason: str) -> tuple[Finding, ...]:
 
     AcceptanceStore(project).add(matching, redact(reason.strip()))
     return matching
-
-
-def _base_of_conversation(project: Project) -> Base | None:
-    return choose_base(project, None)
 
 
 def _require_something_to_verify(work: Work, facts: Facts) -> None:

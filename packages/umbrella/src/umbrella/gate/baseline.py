@@ -86,11 +86,11 @@ class CommitBase:
         return self.commit if path in self._content.entries else None
 
 
-def choose_base(project: Project, ref: str | None, conversation: Base | None = None) -> Base | None:
-    """Choose the base. Return None outside git, and before the first commit.
+def choose_base(project: Project, ref: str | None) -> Base | None:
+    """Choose the commit to compare with. Return None outside git, and before the first commit.
 
-    It is the first of: the merge-base with `ref`; what GitHub Actions names; the conversation; the
-    merge-base with the default branch; HEAD.
+    It is the merge-base with the first of: `ref`, what GitHub Actions names, the default branch,
+    and HEAD.
     """
     if ref is None:
         ref = github.base_ref()
@@ -100,8 +100,6 @@ def choose_base(project: Project, ref: str | None, conversation: Base | None = N
                 f"The base {ref!r} cannot be found: {project.root} is in no git repository."
             )
         return CommitBase(project, merge_base(project.root, ref))
-    if conversation:
-        return conversation
     latest_commit = head(project.root)
     if latest_commit is None:
         return None

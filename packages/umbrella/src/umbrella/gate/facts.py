@@ -16,7 +16,16 @@ if TYPE_CHECKING:
     from umbrella.testdiff.disabled import DisabledTest
 
 Source = Literal[
-    "policy", "settings", "files", "checks", "tests", "proof", "reading", "ledger", "acceptances"
+    "policy",
+    "settings",
+    "files",
+    "checks",
+    "tests",
+    "proof",
+    "reading",
+    "ledger",
+    "acceptances",
+    "conversation",
 ]
 
 

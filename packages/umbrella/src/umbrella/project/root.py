@@ -16,6 +16,18 @@ from umbrella.project.config import CONFIG_NAME, Config, ScopePin, parse_config
 STATE = UMBRELLA_FOLDER
 
 
+def private_state_of(root: Path) -> Path:
+    """Name a project's folder inside git's own, which all worktrees share.
+
+    Outside git there is no such place, and the folder is in the project.
+    """
+    repository = find_repository(root)
+    if repository is None:
+        return root / STATE
+    place = root.relative_to(repository.top).as_posix()
+    return repository.common / "receipts" / digest(place)[:12]
+
+
 class Project:
     """The project around a folder. `here` is where the reader of its advice stands."""
 
@@ -49,15 +61,8 @@ class Project:
 
     @cached_property
     def private_state(self) -> Path:
-        """The folder for state that no commit can bring and `git clean` cannot erase.
-
-        It is in git's own folder, so all worktrees share it. Outside git it is in the project.
-        """
-        repository = find_repository(self.root)
-        if repository is None:
-            return self.root / STATE
-        place = self.root.relative_to(repository.top).as_posix()
-        return repository.common / "receipts" / digest(place)[:12]
+        """The folder for state that no commit can bring and `git clean` cannot erase."""
+        return private_state_of(self.root)
 
     def config_text(self) -> str | None:
         """Return the text of `umbrella.toml`, or None if there is no such file."""

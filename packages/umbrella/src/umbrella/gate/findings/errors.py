@@ -17,6 +17,7 @@ _CONSEQUENCES: dict[Source, str] = {
     "proof": "The proof of change could not be made or read.",
     "reading": "The reading of documents could not be judged.",
     "ledger": "The ledger could not be read.",
+    "conversation": "What the conversation began with could not be read.",
     "acceptances": "What a person has accepted could not be read.",
 }
 
