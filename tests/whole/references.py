@@ -6,7 +6,7 @@ from importlib import import_module
 from typer.main import get_command
 
 from umbrella import server
-from umbrella.cli import COMPONENTS
+from umbrella.commands.serve import COMPONENTS
 from umbrella.project.root import Project
 
 _GENERATED = "Generated from the code by `UPDATE=1 uv run pytest`."

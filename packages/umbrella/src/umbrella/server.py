@@ -1,34 +1,37 @@
 """One MCP server with the tools of all three components, and the verdict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from evidence_ledger import server as ledger_server
 from failure_lens import FailureLens
 from failure_lens import server as lens_server
 from receipt_core import mcp
-from receipt_core.budget import Json, page
+from receipt_core.budget import Json, json_size, largest_fitting, page
 from receipt_core.git import in_worktree
 from scope_receipt import ScopeReceipt
 from scope_receipt import server as scope_server
+from umbrella import service
 from umbrella.project import compose
 from umbrella.project.root import Project
-from umbrella.service import verify
 
 _INSTRUCTIONS = (
-    "Receipts makes your claims checkable. Before you say that work is done, call verify_work and clear what blocks; "
-    "if you cannot, tell the user what is unverified. Never weaken a check, skip a test or edit the policy to pass. "
-    "In a git worktree, pass its path as project."
+    "Receipts makes your claims checkable. Before you say that work is done, call verify_work and "
+    "clear what blocks; if you cannot, tell the user what is unverified. Never weaken a check, "
+    "skip a test or edit the policy to pass. In a git worktree, pass its path as project."
 )
+_COMPONENT_INSTRUCTIONS = {
+    "lens": lens_server.INSTRUCTIONS,
+    "scope": scope_server.INSTRUCTIONS,
+    "ledger": ledger_server.INSTRUCTIONS,
+}
 
 
 def build(
     project: Project, only: Collection[str], allow_execution: bool, max_bytes: int
 ) -> mcp.App:
-    parts = {"lens": lens_server, "scope": scope_server, "ledger": ledger_server}
-    instructions = [
-        _INSTRUCTIONS,
-        *(module.INSTRUCTIONS for name, module in parts.items() if name in only),
-    ]
+    """Make a server that offers `verify_work` and the tools of the components in `only`."""
+    instructions = [_INSTRUCTIONS]
+    instructions += [text for name, text in _COMPONENT_INSTRUCTIONS.items() if name in only]
     app = mcp.App("receipts", "\n\n".join(instructions), max_bytes)
     if "lens" in only:
         lens_server.register(app, FailureLens(project.root), allow_execution=allow_execution)
@@ -36,15 +39,31 @@ def build(
         scope_server.register(app, ScopeReceipt(project.current_scope_state()))
     if "ledger" in only:
         ledger_server.register(app, compose.ledger(project))
-    home = project.start
+    _register_verdict(app, project)
+    return app
 
+
+def _register_verdict(app: mcp.App, home: Project) -> None:
     def verify_work(project: mcp.Project = None, offset: mcp.Offset = 0) -> Json:
-        """Whether the receipts back 'I am done': pass or fail, with each finding and the command that clears it.
-        It runs no check."""
-        data = verify(in_worktree(home, project)).to_dict()
-        return page(
-            data["findings"], offset, app.max_bytes, lambda some: data | {"findings": list(some)}
-        )
+        """Whether the receipts back 'I am done': pass or fail, with each finding and what clears
+        it. It runs no check."""
+        verdict = service.verify_work(Project(in_worktree(home.start, project)))
+        result = verdict.to_dict()
+        _shorten(result, "verified", app.max_bytes // 8)
+        _shorten(result["proof"], "fails_without_change", app.max_bytes // 8)
+
+        def wrap(findings: Sequence[Json]) -> Json:
+            return result | {"findings": list(findings)}
+
+        return page(result["findings"], offset, app.max_bytes, wrap)
 
     app.add(verify_work)
-    return app
+
+
+def _shorten(data: Json, key: str, max_bytes: int) -> None:
+    """Cut a list of good news to leave room for the findings, and count what was cut."""
+    items = data[key]
+    kept = largest_fitting(len(items), lambda count: json_size(items[:count]) <= max_bytes)
+    if kept < len(items):
+        data[key] = items[:kept]
+        data[f"{key}_omitted"] = len(items) - kept

@@ -7,6 +7,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from receipt_core import console
 from receipt_core.errors import ReceiptError
@@ -23,7 +26,11 @@ _FILES = {
 }
 
 
-def play(html: Path | None) -> None:
+def demo(
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the HTML report.")] = None,
+) -> None:
+    """Tell the story on a small real project in a temporary folder."""
+    html = html and html.absolute()
     with tempfile.TemporaryDirectory() as folder:
         stage = _Stage(Path(folder).resolve())
         stage.run("hook start --client claude-code", quiet=True)

@@ -1,80 +1,161 @@
 """One self-contained page for the person who reviews an agent's work."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evidence_ledger import Entry
-from evidence_ledger.integration import entry_details as details
-from failure_lens.diagnostics.report import fit
+from evidence_ledger.integration import entry_details
+from failure_lens.integration import fit_analysis
 from receipt_core import ranges
-from receipt_core.text import printable
+from receipt_core.errors import ReceiptError
+from receipt_core.text import plural, printable
 from scope_receipt import FileReport
-from umbrella.models import LIMITS
+from umbrella.gate.facts import Facts
+from umbrella.models import LIMITS, Kind, Verdict
 from umbrella.project import compose
 from umbrella.project.root import Project
-from umbrella.report.text import headline
+from umbrella.report import summary
+from umbrella.report.diff import file_diffs
+from umbrella.report.summary import Label
 from umbrella.service import Assessment
 
-MOST_DOCUMENTS = 500
-MOST_ENTRIES = 300
-_HISTORY = 20
-_DIAGNOSTIC_BYTES = 30_000
-_SEGMENTS = 60  # of a strip; the gaps past them are drawn as one
+_MAX_GAPS = 60  # in a document's strip; the gaps past them are drawn as one
 
 
-def as_html(project: Project, assessment: Assessment) -> str:
+class Stretch(NamedTuple):
+    """Consecutive lines or pages of a document that were all read, or all not."""
+
+    first: int
+    length: int
+    is_read: bool
+
+
+def verdict_page(assessment: Assessment) -> str:
+    """Render the verdict, the change and the evidence as HTML that loads nothing else."""
+    verdict = assessment.verdict
+    facts = assessment.facts
+    template = _templates().get_template("page.html")
+    return template.render(
+        verdict=verdict,
+        facts=facts,
+        acceptances=assessment.acceptances,
+        project_name=Path(verdict.project).name,
+        branch=summary.branch_name(assessment),
+        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        overview=_overview(assessment),
+        diffs=file_diffs(assessment.work, list(facts.changes)),
+        entries=_ledger_entries(assessment.work.project),
+        limits=LIMITS,
+    )
+
+
+def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader(__package__ or "", "."),
+        loader=PackageLoader("umbrella.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if isinstance(value, str) else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    verdict, facts = assessment.verdict, assessment.facts
-    checks = [
-        (
-            check.status,
-            check.analysis and fit(check.analysis, _DIAGNOSTIC_BYTES),
-            check.history[:_HISTORY],
-        )
-        for check in facts.checks
-    ]
-    reports = [review.report for review in facts.readings if review.report]
-    return templates.get_template("page.html").render(
-        verdict=verdict,
-        headline=headline(verdict),
-        name=Path(verdict.project).name,
-        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        checks=checks,
-        reviews=[
-            (report, sorted(report.files, key=lambda file: not file.blocks)) for report in reports
-        ],
-        entries=sorted(compose.ledger(project).project_entries(), key=_importance),
-        strip=_strip,
-        details=details,
-        limits=LIMITS,
-        most_documents=MOST_DOCUMENTS,
-        most_entries=MOST_ENTRIES,
+    templates.globals.update(
+        summary=summary,
+        plural=plural,
+        fit_analysis=fit_analysis,
+        entry_details=entry_details,
+        entry_label=_entry_label,
+        stretches=_stretches,
     )
+    return templates
 
 
-def _importance(entry: Entry) -> tuple[bool, ...]:
-    return not entry.is_root_cause, not entry.is_stale_fact, not entry.is_open, entry.superseded
+def _overview(assessment: Assessment) -> dict[str, Label]:
+    """Sum up each subject for the first screen, by its heading."""
+    facts = assessment.facts
+    overview = {}
+    if facts.checks:
+        passed = sum(check.status.ok for check in facts.checks)
+        text = f"{passed} of {len(facts.checks)} passed on this code"
+        overview["Checks"] = Label(text, "good" if passed == len(facts.checks) else "bad")
+    if facts.checks and assessment.base:
+        overview["Change"] = _change_label(facts)
+        overview["Proof of change"] = _proof_label(assessment.verdict)
+    if facts.policy_changes:
+        overview["Policy"] = Label(plural(len(facts.policy_changes), "edit") + " to review", "warn")
+    if assessment.acceptances:
+        text = f"{plural(len(assessment.acceptances), 'finding')}, by a person"
+        overview["Accepted"] = Label(text, "warn")
+    reports = [reading.report for reading in facts.readings if reading.report]
+    if reports:
+        read = sum(report.covered_files for report in reports)
+        total = sum(report.file_count for report in reports)
+        text = f"{read:,} of {total:,} read in full"
+        overview["Documents"] = Label(text, "good" if read == total else "warn")
+    return overview
 
 
-def _strip(file: FileReport) -> Iterator[tuple[bool, int]]:
-    """Stretches in order: whether each was read, and its length."""
-    gaps = list(file.missing_ranges)
-    if len(gaps) > _SEGMENTS:
-        gaps[_SEGMENTS:] = [(gaps[_SEGMENTS][0], gaps[-1][1])]
-    stretches = [
-        *((span, False) for span in gaps),
-        *((span, True) for span in ranges.missing(gaps, (1, file.units))),
-    ]
-    yield from ((is_read, last - first + 1) for (first, last), is_read in sorted(stretches))
+def _change_label(facts: Facts) -> Label:
+    counts = Counter(change.kind for change in facts.changes)
+    parts = [f"{plural(count, 'file')} {kind}" for kind, count in counts.most_common()]
+    return Label(", ".join(parts) or "no file differs from the base", "plain")
+
+
+def _proof_label(verdict: Verdict) -> Label:
+    kinds = {finding.kind for finding in verdict.findings}
+    if Kind.TESTS_WEAKENED in kinds:
+        return Label("tests were weakened", "bad")
+    if Kind.BEHAVIOUR_CHANGED in kinds:
+        return Label("behaviour changed", "warn")
+    if Kind.NOT_REPLAYED in kinds:
+        return Label("the base's tests could not be run", "warn")
+    if verdict.proof.fails_without_change:
+        tests = plural(len(verdict.proof.fails_without_change), "test")
+        return Label(f"{tests} would fail without it", "good")
+    if verdict.proof.replayed:
+        return Label("the base's tests were run on it", "plain")
+    return Label("none was made", "plain")
+
+
+def _ledger_entries(project: Project) -> Sequence[Entry]:
+    """List the repository's entries, those that matter most first."""
+    try:
+        entries = compose.ledger(project).project_entries()
+    except ReceiptError:
+        return []  # the verdict has a finding about it
+
+    def importance(entry: Entry) -> tuple[bool, ...]:
+        return entry.is_root_cause, entry.is_stale_fact, entry.is_open, not entry.superseded
+
+    return sorted(entries, key=importance, reverse=True)
+
+
+def _entry_label(entry: Entry) -> Label:
+    if entry.is_root_cause:
+        return Label("root cause", "good")
+    if entry.is_stale_fact:
+        return Label("stale fact", "bad")
+    if entry.is_open:
+        return Label("open hypothesis", "warn")
+    return Label(entry.type.replace("_", " "), "plain")
+
+
+def _stretches(file: FileReport) -> list[Stretch]:
+    """Divide a document into what was read and what was not, in order."""
     if not file.units:
-        yield file.complete, 1
+        return [Stretch(first=1, length=1, is_read=file.complete)]
+    gaps = list(file.missing_ranges)
+    if len(gaps) > _MAX_GAPS:
+        first, _ = gaps[_MAX_GAPS]
+        _, last = gaps[-1]
+        gaps[_MAX_GAPS:] = [(first, last)]
+    stretches = []
+    for first, last in gaps:
+        stretches.append(Stretch(first, last - first + 1, is_read=False))
+    for first, last in ranges.missing(gaps, (1, file.units)):
+        stretches.append(Stretch(first, last - first + 1, is_read=True))
+    return sorted(stretches)

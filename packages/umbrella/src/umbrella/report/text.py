@@ -1,70 +1,47 @@
-"""A verdict for a terminal, and as Markdown."""
+"""A verdict for a terminal."""
 
-import re
-
-from failure_lens.diagnostics.report import fit, render
-from receipt_core.text import markdown, one_line, plural
-from umbrella.models import LIMITS, Verdict
+from failure_lens.integration import render_analysis
+from receipt_core.text import join_some, one_line, plural
+from umbrella.models import Verdict
 from umbrella.service import Assessment
 
-_MOST_FINDINGS = 40
-_DIAGNOSTIC_BYTES = 2500  # of each check: a comment on GitHub holds 65,536 characters
+_DIAGNOSTIC_BYTES = 2500  # of each check
+_MAX_TESTS = 10
 
 
 def headline(verdict: Verdict) -> str:
+    """Count the findings: `2 blocking findings, 1 warning`."""
     blocking = sum(finding.severity == "block" for finding in verdict.findings)
-    counts = [(blocking, "blocking finding"), (len(verdict.findings) - blocking, "warning")]
-    return ", ".join(plural(count, noun) for count, noun in counts if count) or "no findings"
+    warnings = len(verdict.findings) - blocking
+    counts = []
+    if blocking:
+        counts.append(plural(blocking, "blocking finding"))
+    if warnings:
+        counts.append(plural(warnings, "warning"))
+    return ", ".join(counts) or "no findings"
 
 
-def as_text(verdict: Verdict) -> str:
-    lines = [
-        f"{verdict.verdict.upper()}: {headline(verdict)}"
-        + (f" (base {verdict.base[:8]})" if verdict.base else "")
-    ]
+def verdict_text(verdict: Verdict) -> str:
+    """Show the outcome, each finding with what to do about it, and what was verified."""
+    outcome = f"{verdict.verdict.upper()}: {headline(verdict)}"
+    if verdict.base:
+        outcome += f" (base {verdict.base[:8]})"
+    lines = [outcome]
     for finding in verdict.findings:
         mark = "✗" if finding.severity == "block" else "!"
-        lines += [
-            f"{mark} {finding.kind}: {one_line(finding.message)}",
-            f"  next: {one_line(finding.next)}",
-        ]
-    return "\n".join([*lines, *(f"✓ {line}" for line in verdict.verified)])
+        lines.append(f"{mark} {finding.kind}: {one_line(finding.message)} [id {finding.id}]")
+        lines.append(f"  next: {one_line(finding.next)}")
+    lines += [f"✓ {one_line(line)}" for line in verdict.verified]
+    if verdict.proof.fails_without_change:
+        tests = join_some(verdict.proof.fails_without_change, _MAX_TESTS)
+        lines.append(f"✓ fails without the change: {one_line(tests)}")
+    return "\n".join(lines)
 
 
-def failures(assessment: Assessment) -> dict[str, str]:
-    """The diagnostics of each check that did not pass."""
-    checks = assessment.facts.checks
-    return {
-        c.status.check: render(fit(c.analysis, _DIAGNOSTIC_BYTES, as_text=True))
-        for c in checks
-        if c.analysis
-    }
-
-
-def as_markdown(assessment: Assessment) -> str:
-    verdict = assessment.verdict
-    base = f" Compared with `{verdict.base[:8]}`." if verdict.base else ""
-    lines = [
-        f"## Receipts: {verdict.verdict.upper()}",
-        "",
-        f"{headline(verdict).capitalize()}.{base}",
-        "",
-    ]
-    if verdict.findings:
-        lines += ["| | Finding | Next |", "| --- | --- | --- |"]
-        for finding in verdict.findings[:_MOST_FINDINGS]:
-            lines.append(
-                f"| {finding.severity} | `{finding.kind}` {_quiet(finding.message)} | {_quiet(finding.next)} |"
-            )
-        more = len(verdict.findings) - _MOST_FINDINGS
-        lines += [f"| | and {more:,} more | |"] * (more > 0) + [""]
-    lines += [*(f"- ✓ {_quiet(line)}" for line in verdict.verified), ""] if verdict.verified else []
-    for check, text in failures(assessment).items():
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-        lines += [f"### {_quiet(check)}", "", f"{fence}text", text, fence, ""]
-    return "\n".join([*lines, " ".join(LIMITS)])
-
-
-def _quiet(text: str) -> str:
-    """In a comment, `@name` would notify someone."""
-    return markdown(text).replace("@", "@\u200b")
+def failure_reports(assessment: Assessment) -> dict[str, str]:
+    """Map each check that did not pass to a short report of its failures."""
+    reports = {}
+    for check in assessment.facts.checks:
+        if check.analysis:
+            reports[check.status.check] = render_analysis(check.analysis, _DIAGNOSTIC_BYTES)
+    return reports

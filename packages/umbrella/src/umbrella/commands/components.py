@@ -1,0 +1,57 @@
+"""The commands that hand their arguments on to a component's command line."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from umbrella.project.root import Project
+
+
+class HandedOn(TyperCommand):
+    """A command that parses nothing itself."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Leave every argument, `--help` and `--` too, in `ctx.args`."""
+        ctx.args = args
+        return args
+
+
+def run(context: typer.Context) -> None:
+    """Run checks and report their failures. This is `lens run --execute`, with its arguments."""
+    _call_lens(context.obj, ["run", "--execute", *context.args], "umbrella")
+
+
+def status(context: typer.Context) -> None:
+    """Show how each check stands. This is `lens status`, with its arguments."""
+    _call_lens(context.obj, ["status", *context.args], "umbrella")
+
+
+def lens(context: typer.Context) -> None:
+    """The failure-lens command line."""
+    from failure_lens.cli import main
+
+    main(context.args, "umbrella lens", context.obj.start)
+
+
+def scope(context: typer.Context) -> None:
+    """The scope-receipt command line, on the project's state."""
+    from scope_receipt.cli import main
+
+    main(context.args, "umbrella scope", context.obj.current_scope_state())
+
+
+def ledger(context: typer.Context) -> None:
+    """The evidence-ledger command line, with run: and read: citations."""
+    from evidence_ledger.cli import main
+    from umbrella.project import compose
+
+    resolvers = compose.resolvers(context.obj)
+    root = compose.ledger_root(context.obj)
+    main(context.args, resolvers=resolvers, project=root, name="umbrella ledger")
+
+
+def _call_lens(project: Project, words: list[str], name: str) -> None:
+    from failure_lens.cli import main
+
+    main(words, name, project.start)

@@ -1,0 +1,127 @@
+"""`umbrella verify` and `umbrella report`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from receipt_core import console
+from receipt_core.budget import encode, to_json
+from receipt_core.cli import FormatOption
+from receipt_core.state import UMBRELLA_FOLDER, state_folder
+from receipt_core.text import printable
+
+if TYPE_CHECKING:
+    from umbrella.service import Assessment
+
+BaseOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="REF",
+        help="Compare with the merge-base. Default: what GitHub Actions names, or else the default "
+        "branch, or else HEAD.",
+    ),
+]
+AllowOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KIND|ID", help="Let these findings only warn; repeatable."),
+]
+
+
+def verify(
+    context: typer.Context,
+    run: Annotated[
+        bool,
+        typer.Option(
+            "--run", help="Run every check and the proof of change; trust no stored pass."
+        ),
+    ] = False,
+    base: BaseOption = None,
+    allow: AllowOption = None,
+    form: FormatOption = None,
+) -> None:
+    """Say whether the receipts back "done". Exit 1 if a finding blocks."""
+    from failure_lens.integration import stop_on_signals
+    from umbrella.report.text import failure_reports, verdict_text
+    from umbrella.service import assess
+
+    if run:
+        with stop_on_signals() as stop:
+            assessment = assess(
+                context.obj, run=True, base=base, allow=allow or (), stop=stop, on_check=_announce
+            )
+    else:
+        assessment = assess(context.obj, base=base, allow=allow or ())
+    verdict = assessment.verdict
+
+    if form == "json":
+        console.write(console.defuse(to_json(verdict.to_dict())))
+    else:
+        console.write(console.defuse(printable(verdict_text(verdict))))
+    if run and form != "json":
+        for check, failures in failure_reports(assessment).items():
+            console.write(console.defuse(printable(f"\n{check}:\n{failures}")))
+    if console.on_github_actions():
+        _show_on_github(assessment, stdout_is_json=form == "json")
+    raise typer.Exit(0 if verdict.passed else 1)
+
+
+def _announce(run_id: str, check: str) -> None:
+    if sys.stderr.isatty():
+        console.warn(f"Running {check}…")
+
+
+def _show_on_github(assessment: "Assessment", *, stdout_is_json: bool) -> None:
+    from umbrella.report import github
+    from umbrella.report.markdown import verdict_markdown
+
+    for annotation in github.annotations(assessment.verdict):
+        console.write_workflow_command(annotation, stderr=stdout_is_json)
+    github.write_summary(verdict_markdown(assessment))
+
+
+def report(
+    context: typer.Context,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
+    ] = None,
+    form: Annotated[
+        Literal["md", "text", "json"] | None, typer.Option("--format", help="`md` suits a comment.")
+    ] = None,
+    base: BaseOption = None,
+    allow: AllowOption = None,
+) -> None:
+    """Show the verdict and its evidence, for the person who reviews the work."""
+    from umbrella.report.markdown import verdict_markdown
+    from umbrella.report.text import verdict_text
+    from umbrella.service import assess
+
+    assessment = assess(context.obj, base=base, allow=allow or ())
+    if html:
+        _write_page(assessment, html)
+    if form == "json":
+        console.write(to_json(assessment.verdict.to_dict()))
+    elif form == "md":
+        console.write(verdict_markdown(assessment))
+    elif html and not form:
+        console.write(printable(f"Wrote {html}."))
+    else:
+        console.write(printable(verdict_text(assessment.verdict)))
+
+
+def _write_page(assessment: "Assessment", path: Path) -> None:
+    from failure_lens.integration import Checks
+    from umbrella.report.page import verdict_page
+
+    page = encode(verdict_page(assessment))
+    if path.parent.name == UMBRELLA_FOLDER:
+        state_folder(path.parent)
+    path.write_bytes(page)
+    policy = assessment.work.rules.policy
+    root = assessment.work.project.root
+    if policy and Checks(root, policy).tree.digest != assessment.tree_digest:
+        console.warn(
+            f"umbrella: {path} is in the project, so it can make checks stale. "
+            f"Try {UMBRELLA_FOLDER}/."
+        )

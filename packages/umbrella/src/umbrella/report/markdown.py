@@ -1,0 +1,117 @@
+"""A verdict as Markdown that fits a comment on GitHub."""
+
+import re
+from collections.abc import Sequence
+
+from receipt_core.budget import clip, encode, largest_fitting
+from receipt_core.text import markdown, plural, printable
+from umbrella.models import LIMITS, Finding
+from umbrella.report import summary
+from umbrella.report.text import failure_reports
+from umbrella.service import Assessment
+
+MAX_BYTES = 65_000  # a comment holds 65,536 characters
+_MAX_ITEMS = 40  # of any one list
+_CELL_BYTES = 800
+
+
+def verdict_markdown(assessment: Assessment) -> str:
+    """Show the verdict and its evidence. Every list is cut alike until the whole fits."""
+    reports = failure_reports(assessment)
+
+    def fits(limit: int) -> bool:
+        return len(encode(_render(assessment, reports, limit))) <= MAX_BYTES
+
+    return _render(assessment, reports, largest_fitting(_MAX_ITEMS, fits))
+
+
+def _render(assessment: Assessment, reports: dict[str, str], limit: int) -> str:
+    verdict = assessment.verdict
+    blocks = [
+        f"## Receipts: {verdict.verdict.upper()}",
+        f"**{summary.answer(verdict).text}** {_describe_change(assessment)}",
+        _findings_table(verdict.findings, limit),
+        _bullets([f"✓ {_escape(line)}" for line in verdict.verified], limit),
+        _section("Proof of change", _proof(assessment, limit)),
+        _section("Policy edits", _bullets(_policy_edits(assessment), limit)),
+        _section("Checks", _bullets(_checks(assessment), limit)),
+        _section("Changed files", _bullets(_changed_files(assessment), limit)),
+    ]
+    for check, report in list(reports.items())[:limit]:
+        blocks.append(_section(_escape(check), _code_block(report)))
+    if len(reports) > limit:
+        blocks.append(f"The failures of {plural(len(reports) - limit, 'more check')} did not fit.")
+    blocks.append(" ".join(LIMITS))
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _describe_change(assessment: Assessment) -> str:
+    sentences = []
+    branch = summary.branch_name(assessment)
+    if branch:
+        sentences.append(f"The branch is {_escape(branch)}.")
+    if assessment.verdict.base:
+        sentences.append(f"Compared with `{assessment.verdict.base[:8]}`.")
+    return " ".join(sentences)
+
+
+def _findings_table(findings: Sequence[Finding], limit: int) -> str:
+    if not findings:
+        return ""
+    rows = ["| | Finding | Next |", "| --- | --- | --- |"]
+    for finding in findings[:limit]:
+        description = f"`{finding.kind}` {_escape(finding.message)} (id `{finding.id}`)"
+        rows.append(f"| {finding.severity} | {description} | {_escape(finding.next)} |")
+    if len(findings) > limit:
+        rows.append(f"| | and {len(findings) - limit:,} more | |")
+    return "\n".join(rows)
+
+
+def _proof(assessment: Assessment, limit: int) -> str:
+    sentences = " ".join(summary.proof_lines(assessment.verdict))
+    tests = [_escape(test) for test in assessment.verdict.proof.fails_without_change]
+    return f"{sentences}\n\n{_bullets(tests, limit)}".strip()
+
+
+def _policy_edits(assessment: Assessment) -> list[str]:
+    lines = []
+    for change in assessment.facts.policy_changes:
+        for edit in change.edits:
+            values = f"from {_escape(edit.before)} to {_escape(edit.after)}"
+            lines.append(f"{_escape(edit.key)} in {change.file}: {values}")
+    return lines
+
+
+def _checks(assessment: Assessment) -> list[str]:
+    lines = []
+    for check in assessment.facts.checks:
+        label = summary.check_label(check).text
+        command = _escape(summary.check_command(check))
+        lines.append(f"**{_escape(check.status.check)}** {label}: {command}")
+    return lines
+
+
+def _changed_files(assessment: Assessment) -> list[str]:
+    return [f"{change.kind}: {_escape(change.path)}" for change in assessment.facts.changes]
+
+
+def _section(heading: str, body: str) -> str:
+    return f"### {heading}\n\n{body}" if body else ""
+
+
+def _bullets(items: Sequence[str], limit: int) -> str:
+    lines = [f"- {item}" for item in items[:limit]]
+    if len(items) > limit:
+        lines.append(f"- and {len(items) - limit:,} more")
+    return "\n".join(lines)
+
+
+def _code_block(text: str) -> str:
+    longest_run = max(len(run) for run in re.findall("`*", text))
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}text\n{printable(text)}\n{fence}"
+
+
+def _escape(text: str) -> str:
+    """Keep users' text as text. In a comment, `@name` would also notify someone."""
+    return markdown(clip(text, _CELL_BYTES)).replace("@", "@\u200b")

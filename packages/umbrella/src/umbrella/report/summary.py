@@ -1,0 +1,83 @@
+"""The sentences that the page and the Markdown report share."""
+
+import os
+from typing import Literal, NamedTuple
+
+from receipt_core.commands import Command
+from receipt_core.redact import redact
+from receipt_core.text import plural
+from umbrella.gate.facts import CheckFacts
+from umbrella.models import Verdict
+from umbrella.service import Assessment
+
+Tone = Literal["good", "bad", "warn", "plain"]
+
+_ENDINGS = {
+    "failed": "failed",
+    "timeout": "timed out",
+    "launch_error": "could not start",
+    "capture_error": "lost its output",
+}
+_WITHOUT_RESULT = {
+    "not_run": "has not been run",
+    "running": "is still running",
+    "interrupted": "was interrupted",
+}
+
+
+class Label(NamedTuple):
+    """A few words, and whether they are good news."""
+
+    text: str
+    tone: Tone
+
+
+def answer(verdict: Verdict) -> Label:
+    """Answer the reviewer's question: can I merge this?"""
+    blocking = sum(finding.severity == "block" for finding in verdict.findings)
+    warnings = len(verdict.findings) - blocking
+    if blocking:
+        return Label(f"Do not merge yet: {plural(blocking, 'finding')} must be settled.", "bad")
+    if warnings:
+        return Label(f"Nothing blocks a merge. Read {plural(warnings, 'warning')} first.", "warn")
+    return Label("Nothing blocks a merge.", "good")
+
+
+def branch_name(assessment: Assessment) -> str | None:
+    """Name the branch under review. On GitHub, a pull request is checked out with no branch."""
+    return assessment.branch or os.environ.get("GITHUB_HEAD_REF") or None
+
+
+def check_label(check: CheckFacts) -> Label:
+    """Say how a check stands, in words that need no glossary."""
+    status = check.status
+    if status.status in _WITHOUT_RESULT:
+        return Label(_WITHOUT_RESULT[status.status], "warn")
+    if status.ok:
+        return Label("passed", "good")
+    ending = _ENDINGS.get(status.status, status.status)
+    tone: Tone = "warn" if status.status == "passed" else "bad"
+    if status.freshness == "stale":
+        return Label(f"{ending} before the latest changes", tone)
+    if status.freshness == "unknown" and status.status == "passed":
+        return Label("passed, perhaps not on this code", tone)
+    return Label(ending, tone)
+
+
+def check_command(check: CheckFacts) -> str:
+    """Spell the command of a check's latest run, or the policy's if it has never run."""
+    for run in check.history:
+        if run.run_id == check.status.run_id:
+            return str(Command(run.argv))
+    return redact(str(Command(check.argv)))
+
+
+def proof_lines(verdict: Verdict) -> list[str]:
+    """Say what the proof of change showed, a sentence each."""
+    lines = []
+    if verdict.proof.replayed:
+        lines.append("The base's tests were run on the new code.")
+    if verdict.proof.fails_without_change:
+        tests = plural(len(verdict.proof.fails_without_change), "new or edited test")
+        lines.append(f"Without the change, {tests} would fail:")
+    return lines
