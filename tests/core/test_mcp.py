@@ -52,7 +52,7 @@ def test_an_unknown_client_gets_the_cap_that_the_server_was_given(server):
 
 
 def test_the_cap_shrinks_to_what_the_connected_client_shows():
-    with connect("github-copilot-developer") as server:
+    with connect("copilot-cli") as server:
         server.call("fill")
     assert 18_990 < server.largest_result <= 19_000
 

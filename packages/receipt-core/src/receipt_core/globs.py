@@ -29,6 +29,7 @@ _NAMED_CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
+_INSIDE_ROOT = r"\A(?!\.\./)"
 _ANY_FOLDERS = "(?:[^/]*+/)*?"
 
 
@@ -66,12 +67,12 @@ def translate(glob: str) -> str:
 
     The rules are those of .gitignore, with these additions. A folder stands for all that is in it.
     `{a,b}` is either, and `./` is the root. Brackets also match themselves, as folders such as
-    `[id]` are common. Case is ignored where the system ignores it. On Windows a backslash separates
-    folders, and elsewhere it escapes the next character.
+    `[id]` are common. Only a glob that starts with `../` leaves the root. Case is ignored where the
+    system ignores it. On Windows a backslash separates folders, and elsewhere it is an escape.
     """
     text = glob.replace("\\", "/") if system.IS_WINDOWS else glob
     if text in (".", "./", "/"):
-        return r"\A"
+        return _INSIDE_ROOT
     if text.startswith("./"):
         text = text.removeprefix(".")
     try:
@@ -84,7 +85,8 @@ def translate(glob: str) -> str:
         raise GlobError(glob, str(error)) from None
     flags = "si" if system.NAMES_IGNORE_CASE else "s"
     end = "/" if text.endswith("/") else r"(?:/|\Z)"
-    return rf"\A(?{flags}:{'|'.join(paths)}){end}"
+    start = r"\A" if f"{text}/".startswith("../") else _INSIDE_ROOT
+    return f"{start}(?{flags}:{'|'.join(paths)}){end}"
 
 
 def translate_gitignore(glob: str) -> str:

@@ -1,7 +1,10 @@
 """The folders in which the programs keep their state, and how to write there."""
 
 import os
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # a hook with nothing to do imports this module, and cannot afford pathlib
+    from pathlib import Path
 
 LENS_FOLDER = ".failure-lens"
 SCOPE_FOLDER = ".scopereceipt"
@@ -13,7 +16,7 @@ _EARLIER_LENS_FOLDER = ".code-evidence"  # of the program that failure-lens repl
 STATE_FOLDERS = (LENS_FOLDER, SCOPE_FOLDER, LEDGER_FOLDER, UMBRELLA_FOLDER, _EARLIER_LENS_FOLDER)
 
 
-def state_folder(folder: Path) -> Path:
+def state_folder(folder: "Path") -> "Path":
     """Make a private folder that git ignores, and return it.
 
     A folder that already holds files is the user's, and is left as it is. So are the folders above
@@ -29,7 +32,7 @@ def state_folder(folder: Path) -> Path:
     return folder
 
 
-def write_private(path: Path, data: bytes) -> None:
+def write_private(path: "Path", data: bytes) -> None:
     """Replace a file in one step with one that only its owner can read."""
     partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
     try:

@@ -66,6 +66,13 @@ def is_link(status: os.stat_result) -> bool:
     return stat.S_ISLNK(status.st_mode)
 
 
+def is_real_folder(entry: os.DirEntry[str]) -> bool:
+    """Tell whether an entry of `os.scandir` is a folder, and no link or junction to one."""
+    if not entry.is_dir(follow_symlinks=False):
+        return False
+    return not (IS_WINDOWS and is_link(entry.stat(follow_symlinks=False)))
+
+
 def sqlite_uri(path: str | os.PathLike[str], mode: str) -> str:
     """Return the URI that opens a database in a mode such as `ro` or `rw`.
 

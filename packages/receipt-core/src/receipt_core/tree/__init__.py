@@ -1,21 +1,25 @@
 """The files of a project by content: what git tracks or would add, less untracked tool caches."""
 
-from receipt_core.tree.manifest import (
-    Change,
-    Problem,
-    Snapshot,
-    changes,
-    fingerprint,
-    link_fingerprint,
-)
-from receipt_core.tree.scan import snapshot
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Change",
-    "Problem",
-    "Snapshot",
-    "changes",
-    "fingerprint",
-    "link_fingerprint",
-    "snapshot",
-]
+from receipt_core.lazy import lazy_exports
+
+__all__ = ["Change", "Problem", "Snapshot", "changes", "link_fingerprint", "snapshot"]
+
+if TYPE_CHECKING:
+    from receipt_core.tree.manifest import Change, Problem, Snapshot, changes, link_fingerprint
+    from receipt_core.tree.scan import snapshot
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "receipt_core.tree.manifest": [
+                "Change",
+                "Problem",
+                "Snapshot",
+                "changes",
+                "link_fingerprint",
+            ],
+            "receipt_core.tree.scan": ["snapshot"],
+        },
+    )

@@ -1,177 +1,189 @@
-"""Which names belong to a folder's tree. git is asked where it can be; elsewhere the folder is walked."""
+"""Which names belong to a folder's tree. git is asked where it can be; elsewhere we walk."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from receipt_core import git
-from receipt_core.tree import globs
+from receipt_core import globs, system
+from receipt_core.git import GitError, find_repository, start_git
+from receipt_core.state import STATE_FOLDERS
+from receipt_core.tree.ignore import IgnoreFile, is_ignored
 from receipt_core.tree.manifest import Problem
-
-if TYPE_CHECKING:
-    from subprocess import CompletedProcess
-
-    from pathspec import GitIgnoreSpec
 
 MAX_FILES = 500_000
 
-STATE_FOLDERS = (".failure-lens", ".scopereceipt", ".umbrella", ".code-evidence")
+# What tools write as they run. It is left out unless git tracks it.
 _CACHES = (
-    *(
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".hypothesis",
-        ".tox",
-        ".nox",
-        ".pytype",
-    ),
-    *(".coverage", ".coverage.*.*.*", ".dmypy.json", ".testmondata*", ".ipynb_checkpoints"),
-    *(".eslintcache", ".stylelintcache", "*.tsbuildinfo", ".nyc_output", ".turbo", ".parcel-cache"),
-    *(
-        "**/node_modules/.cache",
-        "**/node_modules/.vite",
-        "**/node_modules/.vite-temp",
-        ".gradle",
-        ".DS_Store",
-    ),
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+    ".pytype",
+    ".coverage",
+    ".coverage.*.*.*",
+    ".dmypy.json",
+    ".testmondata*",
+    ".ipynb_checkpoints",
+    ".eslintcache",
+    ".stylelintcache",
+    "*.tsbuildinfo",
+    ".nyc_output",
+    ".turbo",
+    ".parcel-cache",
+    "**/node_modules/.cache",
+    "**/node_modules/.vite",
+    "**/node_modules/.vite-temp",
+    ".gradle",
+    ".DS_Store",
 )
-_CACHE_TAG = "CACHEDIR.TAG"  # the mark by which a tool, such as cargo, declares its folder a cache
-# Without git, nobody has had reason to ignore these.
-_UNWALKED = frozenset((".git", ".hg", ".jj", ".svn", ".venv", "node_modules", *STATE_FOLDERS))
-_UNWALKED_MARKS = frozenset(("pyvenv.cfg", "conda-meta", _CACHE_TAG))
+_CACHE_TAG = "CACHEDIR.TAG"  # the file by which a tool, such as cargo, declares its folder a cache
 
+# A walk also passes over these, since without git nobody has had reason to ignore them.
+_UNWALKED_NAMES = frozenset((".git", ".hg", ".jj", ".svn", ".venv", "node_modules", *STATE_FOLDERS))
+_SIGNS_OF_UNWALKED_FOLDER = frozenset(("pyvenv.cfg", "conda-meta", _CACHE_TAG))
 
-@cache
-def _cache_pattern() -> re.Pattern[str]:
-    names = "|".join(globs.translate("/" + glob.removeprefix("**/")) for glob in _CACHES)
-    return re.compile(names)
+_UNTRACKED = b"? "
+_TAG_BYTES = len(_UNTRACKED)
 
 
 class Listing(NamedTuple):
-    entries: bytes  # as `git ls-files -t -z` prints them; left unparsed, since they are mostly the same as last time
+    """The names under a folder."""
+
+    entries: bytes  # as `git ls-files -vz` prints them; unparsed, being mostly as last time
     problems: list[Problem]
 
     def names(self) -> list[bytes]:
-        """Sorted. A nested repository is one name."""
-        entries = self.entries.split(b"\0")[:-1]
-        tag = f"/{_CACHE_TAG}".encode()
-        if tag in self.entries:
-            caches = tuple(
-                e[: 1 - len(tag)] for e in entries if e.startswith(b"?") and e.endswith(tag)
-            )
-            entries = [entry for entry in entries if not entry.startswith(caches)]
-        names = sorted(dict.fromkeys([entry[2:].rstrip(b"/") for entry in entries]))
-        state = {name.encode() for name in STATE_FOLDERS}
-        if any(name in self.entries for name in state):
-            return [name for name in names if state.isdisjoint(name.split(b"/"))]
+        """Return the relative paths, sorted. A nested repository is one name."""
+        entries = self._entries_outside_caches()
+        # Unlike a set, a dict keeps git's order, which is nearly sorted.
+        names = sorted(dict.fromkeys([entry[_TAG_BYTES:].rstrip(b"/") for entry in entries]))
+        state_folders = {name.encode() for name in STATE_FOLDERS}
+        if any(name in self.entries for name in state_folders):
+            return [name for name in names if state_folders.isdisjoint(name.split(b"/"))]
         return names
+
+    def without(self, names: Container[bytes]) -> "Listing":
+        """Return the listing less some of its files. Nested repositories stay."""
+        entries = self.entries.split(b"\0")[:-1]
+        kept = [entry + b"\0" for entry in entries if entry[_TAG_BYTES:] not in names]
+        return Listing(b"".join(kept), self.problems)
+
+    def _entries_outside_caches(self) -> list[bytes]:
+        entries = self.entries.split(b"\0")[:-1]
+        tag = _CACHE_TAG.encode()
+        if tag not in self.entries:
+            return entries
+        caches = tuple(
+            entry.removesuffix(tag)
+            for entry in entries
+            if entry.startswith(_UNTRACKED) and entry.endswith(b"/" + tag)
+        )
+        return [entry for entry in entries if not entry.startswith(caches)]
 
 
 def list_folder(folder: Path) -> Listing:
-    repository = git.find_repository(folder)
+    """List what git tracks or would add. Outside git, go by the .gitignore files."""
+    repository = find_repository(folder)
     if not repository:
-        return _walk(folder)
-    excludes = [f"--exclude={glob}" for glob in (*_CACHES, *STATE_FOLDERS)]
+        return walk_folder(folder)
     try:
-        done = _git(
-            folder, "ls-files", "-tz", "--cached", "--others", "--exclude-standard", *excludes
-        )
-    except FileNotFoundError:
-        return _walk(folder)
-    complaints = os.fsdecode(done.stderr)
-    if done.returncode:
-        walked = _walk(folder)
-        cause = complaints.strip().partition("\n")[0]
-        return Listing(
-            walked.entries, [Problem("", f"git cannot list the files ({cause})"), *walked.problems]
-        )
-    if (
-        folder != repository.top
-        and _git(folder, "check-ignore", "-q", "--no-index", ".").returncode == 0
-    ):
-        # To git the whole folder is empty, and an empty tree would be fresh for ever.
-        walked = _walk(folder)
-        return Listing(done.stdout + walked.entries, walked.problems)
-    closed = re.findall(r"could not open directory '(.*)': (.*)", complaints) if complaints else []
-    base = repository.top
-    return Listing(
-        done.stdout,
-        [Problem(_relative(base / path, folder) + "/", cause) for path, cause in closed],
-    )
+        listing = _ask_git(folder, repository.top)
+    except GitError:  # it is not installed
+        return walk_folder(folder)
+    if folder == repository.top:
+        return listing
+    # git would list no new file in these two cases, and the tree would be fresh for ever.
+    is_uninitialised_submodule = listing.entries[_TAG_BYTES:] == b"./\0"
+    if is_uninitialised_submodule:
+        return walk_folder(folder)
+    if _is_ignored_by_git(folder):
+        walked = walk_folder(folder)
+        return Listing(listing.entries + walked.entries, listing.problems + walked.problems)
+    return listing
 
 
-def _relative(path: Path, folder: Path) -> str:
-    return os.path.relpath(path, folder).replace(os.sep, "/")
-
-
-def _git(folder: Path, *arguments: str) -> "CompletedProcess[bytes]":
-    """Unlike `git.git`, this keeps the warnings, which are the only sign of a folder that git could not read."""
-    import subprocess
-
-    argv = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(
-        argv, stdin=subprocess.DEVNULL, capture_output=True, env=git.environment() | {"LC_ALL": "C"}
-    )
-
-
-def _walk(root: Path) -> Listing:
+def walk_folder(folder: Path, *, with_ignored: bool = False) -> Listing:
+    """List a folder without git. `with_ignored` disregards the .gitignore files."""
     problems: list[Problem] = []
-    names = islice(_walked_names(root, problems), MAX_FILES + 1)
-    return Listing(b"".join(b"? %s\0" % os.fsencode(name) for name in names), problems)
+    paths = islice(_walk(folder, with_ignored, problems), MAX_FILES + 1)
+    entries = b"".join(_UNTRACKED + os.fsencode(path) + b"\0" for path in paths)
+    return Listing(entries, problems)
 
 
-def _walked_names(root: Path, problems: list[Problem]) -> Iterator[str]:
-    pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
-    is_cache = _cache_pattern().match
+def _ask_git(folder: Path, top: Path) -> Listing:
+    arguments = ["ls-files", "-vz", "--cached", "--others", "--exclude-standard"]
+    arguments += [f"--exclude={glob}" for glob in (*_CACHES, *STATE_FOLDERS)]
+    with start_git(folder, *arguments, variables={"LC_ALL": "C"}) as process:
+        entries, stderr = process.communicate()
+    complaints = os.fsdecode(stderr)
+    if process.returncode:
+        walked = walk_folder(folder)
+        cause = complaints.strip().partition("\n")[0]
+        refusal = Problem("", f"git cannot list the files ({cause})")
+        return Listing(walked.entries, [refusal, *walked.problems])
+
+    # A warning is the only sign of a folder that git could not read.
+    problems = []
+    for line in complaints.splitlines():
+        _, found, rest = line.partition("could not open directory '")
+        if found:
+            path, _, cause = rest.rpartition("': ")
+            relative = os.path.relpath(top / path, folder).replace(os.sep, "/")
+            problems.append(Problem(relative + "/", cause))
+    return Listing(entries, problems)
+
+
+def _is_ignored_by_git(folder: Path) -> bool:
+    with start_git(folder, "check-ignore", "-q", "--no-index", ".") as process:
+        process.communicate()
+    return process.returncode == 0
+
+
+def _walk(root: Path, with_ignored: bool, problems: list[Problem]) -> Iterator[str]:
+    """Yield the paths of files, links and nested repositories. The last end in a slash."""
+    pending: list[tuple[str, list[IgnoreFile]]] = [("", [])]
     while pending:
-        prefix, rules = pending.pop()
+        prefix, ignore_files = pending.pop()
         try:
-            with os.scandir(f"{root}/{prefix}") as found:
+            with os.scandir(root / prefix) as found:
                 entries = {entry.name: entry for entry in found}
-            if ".gitignore" in entries and entries[".gitignore"].is_file():
-                rules = [(prefix, _ignore_rules(root / prefix / ".gitignore")), *rules]
+            if not with_ignored and ".gitignore" in entries and entries[".gitignore"].is_file():
+                nearest = IgnoreFile(prefix, (root / prefix / ".gitignore").read_bytes())
+                ignore_files = [nearest, *ignore_files]
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
             problems.append(Problem(prefix, error.strerror or "unreadable"))
             continue
-        if prefix and not _UNWALKED_MARKS.isdisjoint(entries):
+
+        if prefix and not _SIGNS_OF_UNWALKED_FOLDER.isdisjoint(entries):
             continue
         if prefix and ".git" in entries:
             yield prefix
             continue
         for name, entry in entries.items():
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path = prefix + name + "/" * is_folder
-            if name in _UNWALKED or is_cache(name) or (rules and _is_ignored(path, rules)):
+            path = prefix + name
+            is_folder = system.is_real_folder(entry)
+            if _is_unwalked(name) or is_ignored(path, is_folder, ignore_files):
                 continue
             if is_folder:
-                pending.append((path, rules))
-            elif entry.is_symlink() or entry.is_file():
+                pending.append((path + "/", ignore_files))
+            elif entry.is_symlink() or entry.is_file() or entry.is_dir():
                 yield path
 
 
-def _is_ignored(path: str, rules: "list[tuple[str, GitIgnoreSpec]]") -> bool:
-    """The nearest .gitignore that speaks of the path decides."""
-    verdicts = (spec.check_file(path[len(prefix) :]).include for prefix, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _is_unwalked(name: str) -> bool:
+    return name in _UNWALKED_NAMES or bool(_cache_names().match(name))
 
 
-def _ignore_rules(file: Path) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    def is_valid(line: str) -> bool:  # git passes over a malformed line
-        try:
-            GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):
-            return False
-        return True
-
-    lines = file.read_text("utf-8-sig", "surrogateescape").split("\n")
-    return GitIgnoreSpec.from_lines(filter(is_valid, lines))
+@cache
+def _cache_names() -> re.Pattern[str]:
+    patterns = [globs.translate_gitignore(f"/{glob}") for glob in _CACHES if "/" not in glob]
+    return re.compile("|".join(patterns))

@@ -1,211 +1,226 @@
-"""Taking a snapshot: the root's own files, then nested repositories, links that leave the tree, and named extras."""
+"""Taking a snapshot: the root's files, nested repositories, links that leave, and named extras."""
 
 import os
-import threading
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
+from receipt_core import system
 from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
-from receipt_core.git import find_repository
-from receipt_core.tree import cache as stat_cache
-from receipt_core.tree import listing
-from receipt_core.tree.cache import Chunk, Table
-from receipt_core.tree.manifest import IGNORED, LINKED, Problem, Snapshot
-from receipt_core.tree.table import Reader, group
+from receipt_core.git import is_other_worktree
+from receipt_core.state import STATE_FOLDERS
+from receipt_core.tree import listing, manifest
+from receipt_core.tree.cache import TreeCache
+from receipt_core.tree.folders import Contents, FolderReader, TooManyFiles
+from receipt_core.tree.large import InputTest, LargeFiles
+from receipt_core.tree.listing import Listing
+from receipt_core.tree.manifest import ALIAS, IGNORED, LINKED, Problem, Snapshot
+from receipt_core.tree.table import Place
+
+# A folder that several links lead to is listed under each of their names, up to this many repeated
+# names in all. Folders that link to each other have more names than could ever be listed.
+MAX_REPEATED_NAMES = 10_000
 
 
-def snapshot(root: Path, cache: Path | None = None, extra: Iterable[str] = ()) -> Snapshot:
-    """The tree under `root`. `cache` is a file to keep the stat cache in; `extra` paths count even if ignored."""
+def snapshot(
+    root: Path,
+    cache: Path | None = None,
+    extra: Iterable[str] = (),
+    *,
+    beside: Iterable[str] = (),
+    is_input: InputTest | None = None,
+) -> Snapshot:
+    """Fingerprint the tree under `root`. `cache` is a file in which to keep what was found.
+
+    `extra` are files and folders that count whole, even if git ignores them. `beside` are paths
+    outside the root, such as `../shared`, to list as the root is. A large file is hashed only if
+    `is_input` says so, or is not given.
+    """
     if not root.is_dir():
         raise ReceiptError(f"There is no folder {root}.")
-    remembered = stat_cache.load(cache)
-    scan = _Scan(root.resolve(), remembered)
+    named = sorted(set(extra))
+    outside = {*beside, *(path for path in named if f"{path}/".startswith("../"))}
+    tree_cache = TreeCache(cache)
+    scan = _Scan(root.resolve(), tree_cache)
     try:
-        scan.folder(_Place(scan.root, "", "", ()))
-        for path in sorted(set(extra)):
-            scan.extra(path)
-    except _TooLarge:
+        scan.add_root()
+        for path in sorted(outside):
+            scan.add_outside(path)
+        for path in named:
+            scan.add_named(path)
+    except TooManyFiles:
         return Snapshot({}, [Problem("", f"the tree has more than {listing.MAX_FILES:,} files")])
-    if cache and scan.tables != remembered:
-        stat_cache.save(cache, scan.tables)
-    chunks = (chunk for table in scan.tables.values() for chunk in table.chunks)
-    return Snapshot(
-        {chunk.block_digest: chunk.block for chunk in chunks if chunk.block}, scan.problems
-    )
-
-
-class _TooLarge(Exception):
-    pass
-
-
-class _Place(NamedTuple):
-    real: Path
-    prefix: str  # its name in the manifest, with a final `/`
-    mark: str
-    way: tuple[Path, ...]  # the folders that led here
+    tree = scan.finish(is_input)
+    tree_cache.save()
+    return tree
 
 
 class _Scan:
-    def __init__(self, root: Path, remembered: dict[str, Table]) -> None:
-        self.root = root
-        self.tables: dict[str, Table] = {}
-        self.problems: list[Problem] = []
-        self._remembered = remembered
-        self._names: dict[str, list[bytes]] = {}
-        self._count = 0
+    """Decides which places belong to a snapshot, and puts their blocks together."""
 
-    def folder(self, place: _Place) -> None:
-        key = f"{place.mark}\0{place.prefix}"
-        before = self._remembered.get(key, Table("", []))
-        # git lists while we stat. Our own walk would only fight the stats for the interpreter.
-        list_names = partial(listing.list_folder, place.real)
-        wait = _in_background(list_names) if find_repository(place.real) else list_names
-        reader = Reader(
-            os.fsencode(os.path.join(place.real, "")), place.prefix, place.mark, before.chunks
-        )
-        listed = wait()
-        listing_digest = digest(listed.entries + os.fsencode(place.real))
-        if listing_digest == before.listing_digest:
-            groups = [chunk.names for chunk in before.chunks]
-        else:
-            groups = list(group(self._without_root(listed.names(), place)))
-        self._count += listed.entries.count(b"\0")
-        if self._count > listing.MAX_FILES:
-            raise _TooLarge
-        chunks = reader.read(groups)
-        self.tables[key] = Table(listing_digest, chunks)
-        branches = [name for chunk in chunks for name in chunk.branches]
-        # git goes on listing the files of a folder that a link has replaced, until the change is staged.
-        replaced = tuple(
-            n + b"/"
-            for n in branches
-            if self._holds(key, n + b"/") and _path(place, n).is_symlink()
-        )
-        if replaced:
-            self._names[key] = [name for name in self._names[key] if not name.startswith(replaced)]
-            self.tables[key] = Table("", reader.read(list(group(self._names[key]))))
-        self.problems += [
-            Problem(place.prefix + path, cause) for path, cause in listed.problems
-        ] + reader.problems
-        for name in branches:
-            if not name.startswith(replaced):
-                self._branch(key, place, name)
+    def __init__(self, root: Path, cache: TreeCache) -> None:
+        self._root = root
+        self._cache = cache
+        self._reader = FolderReader(root, cache)
+        self._found: list[Contents] = []
+        self._linked_folders: set[Path] = set()
+        self._repeated_names = 0
+        self._aliases: list[Place] = []
 
-    def extra(self, path: str) -> None:
-        """A folder is added only if it is ignored as a whole: ignored output inside a listed one stays out."""
-        name = os.fsencode(path)
-        for key in self.tables:
-            prefix = os.fsencode(key.partition("\0")[2])
-            if name.startswith(prefix) and (
-                name + b"/" == prefix or self._covers(key, name[len(prefix) :])
-            ):
-                return
-        if set(path.split("/")).isdisjoint(listing.STATE_FOLDERS):
-            self._enter(_Place(_resolve(self.root / path), path, IGNORED, (self.root,)))
+    def add_root(self) -> None:
+        self._add_with_branches(Place(self._root, ""))
 
-    def _branch(self, key: str, place: _Place, name: bytes) -> None:
-        path, prefix, way = (
-            _path(place, name),
-            f"{place.prefix}{os.fsdecode(name)}/",
-            (*place.way, place.real),
-        )
-        if os.path.islink(path):
-            real = _resolve(path)
-            if not self._stays_inside(key, place, path, real):
-                self._enter(_Place(real, prefix, place.mark or LINKED, way))
-        elif not self._holds(key, name + b"/") and not _is_worktree(path, way):
-            self._enter(_Place(path, prefix, place.mark, way))
+    def add_outside(self, path: str) -> None:
+        real = _resolve(self._root / path)
+        if not self._is_listed(path):
+            self._add_with_branches(Place(real, path, "", (self._root,)))
 
-    def _enter(self, place: _Place) -> None:
+    def add_named(self, path: str) -> None:
+        if not set(path.split("/")).isdisjoint(STATE_FOLDERS):
+            return
+        place = Place(_resolve(self._root / path), path, IGNORED, (self._root,))
+        is_listed = self._is_listed(path)
         if os.path.isdir(place.real):
-            if place.real not in place.way:
-                self.folder(place._replace(prefix=place.prefix.rstrip("/") + "/"))
-        elif not os.path.islink(place.real):  # what is still a link is a loop
-            key = f"{place.mark}\0{place.prefix}"
-            before = self._remembered.get(key, Table("", []))
-            reader = Reader(os.fsencode(place.real), place.prefix, place.mark, before.chunks)
-            self.tables[key] = Table("", reader.read([b""]))
-            self.problems += reader.problems
+            self._add_whole_folder(place._replace(prefix=f"{path}/"), is_listed)
+        elif not is_listed:
+            self._add_with_branches(place)
 
-    def _stays_inside(self, key: str, place: _Place, link: Path, real: Path) -> bool:
-        """Whether the link's own text leads to something that is written down already."""
-        if place.mark or not real.is_relative_to(place.real):
-            return False
-        try:
-            target = os.readlink(link)
-        except OSError:
-            return False
-        if os.path.isabs(target) or Path(os.path.normpath(link.parent / target)) != real:
-            return False
-        return real == place.real or self._covers(
-            key, os.fsencode(real.relative_to(place.real).as_posix())
+    def finish(self, is_input: InputTest | None) -> Snapshot:
+        blocks = {}
+        for contents in self._found:
+            blocks.update({chunk.block_digest: chunk.block for chunk in contents.chunks})
+        unfinished = Snapshot(blocks)
+        large = LargeFiles(
+            self._cache, lambda path: not is_input or is_input(path, unfinished.links)
         )
 
-    def _without_root(self, names: list[bytes], place: _Place) -> list[bytes]:
-        """A link to a folder above the project must not bring the project in a second time."""
-        if place.real not in self.root.parents:
-            return names
-        inside = os.fsencode(self.root.relative_to(place.real).as_posix() + "/")
-        return [name for name in names if not (name + b"/").startswith(inside)]
+        finished = {}
+        for contents in self._found:
+            for chunk in contents.chunks:
+                if chunk.has_unread:
+                    block = large.finished_block(contents.place, chunk)
+                    finished[digest(block)] = block
+                elif chunk.block:
+                    finished[chunk.block_digest] = chunk.block
+        if self._aliases:
+            block = self._block_of_aliases()
+            finished[digest(block)] = block
+        return Snapshot(finished, self._reader.problems + large.problems)
 
-    def _covers(self, key: str, name: bytes) -> bool:
-        return self._next(key, name) == name or self._holds(key, name + b"/")
+    def _add_with_branches(self, *places: Place) -> None:
+        """Add places and all that they lead to, the nearest first."""
+        pending = deque(places)
+        while pending:
+            contents = self._read(pending.popleft())
+            if contents:
+                self._found.append(contents)
+                pending.extend(_branches(contents))
 
-    def _holds(self, key: str, folder: bytes) -> bool:
-        return (self._next(key, folder) or b"").startswith(folder)
+    def _read(self, place: Place) -> Contents | None:
+        if not os.path.isdir(place.real):
+            is_loop = os.path.islink(place.real)  # or it would have been resolved
+            return None if is_loop else self._reader.read_file(place)
+        if place.real in place.ancestors:
+            return None
+        place = place._replace(prefix=place.prefix and place.prefix.rstrip("/") + "/")
+        if place.mark and place.real in self._linked_folders:
+            return self._read_again(place)
+        if place.mark:
+            self._linked_folders.add(place.real)
+        return self._reader.read_folder(place)
 
-    def _next(self, key: str, name: bytes) -> bytes | None:
-        """The first name of a table that does not sort before this one."""
-        if key not in self._names:
-            self._names[key] = _names(self.tables[key].chunks)
-        names = self._names[key]
-        index = bisect_left(names, name)
-        return names[index] if index < len(names) else None
+    def _read_again(self, place: Place) -> Contents | None:
+        if self._repeated_names >= MAX_REPEATED_NAMES:
+            self._aliases.append(place)
+            return None
+        contents = self._reader.read_folder(place)
+        self._repeated_names += 1 + len(contents.names)
+        return contents
+
+    def _block_of_aliases(self) -> bytes:
+        """Write down the folders that were not listed again, so that a linked edit shows there."""
+        linked = [contents for contents in self._found if contents.place.mark]
+        state = digest("".join(chunk.block_digest for each in linked for chunk in each.chunks))
+        return manifest.encode(
+            {place.prefix: place.mark + ALIAS + state for place in self._aliases}
+        )
+
+    def _add_whole_folder(self, place: Place, is_partly_listed: bool) -> None:
+        """Add all of a folder that is not in the snapshot yet, whether it is ignored or not."""
+        listed = listing.walk_folder(place.real, with_ignored=True)
+        if is_partly_listed:
+            listed = self._without_listed_files(place, listed)
+        contents = self._reader.read_listed(place, listed)
+        self._found.append(contents)
+        for branch in _branches(contents):
+            is_nested_repository = branch.real == place.real / branch.prefix[len(place.prefix) :]
+            if is_nested_repository:
+                self._add_whole_folder(branch, is_partly_listed)
+            else:
+                self._add_with_branches(branch)
+
+    def _without_listed_files(self, place: Place, listed: Listing) -> Listing:
+        """Drop the files that are known by this name, or by the name that a link leads to."""
+        spellings = [place.prefix]
+        if place.real.is_relative_to(self._root):
+            spellings.append(place.real.relative_to(self._root).as_posix() + "/")
+        known: set[bytes] = set()
+        for contents in self._found:
+            for spelling in spellings:
+                known.update(contents.names_within(spelling))
+        return listed.without(known)
+
+    def _is_listed(self, path: str) -> bool:
+        """Tell whether a path is in the snapshot, or is a folder of which a part is."""
+        for contents in self._found:
+            prefix = contents.place.prefix
+            if prefix in (path, f"{path}/"):
+                return True
+            if path.startswith(prefix) and contents.covers(os.fsencode(path.removeprefix(prefix))):
+                return True
+        return False
 
 
-def _names(chunks: list[Chunk]) -> list[bytes]:
-    return [name for chunk in chunks for name in chunk.names.split(b"\0")]
+def _branches(contents: Contents) -> list[Place]:
+    """Return the nested repositories, and the targets of the links that leave a place."""
+    place = contents.place
+    ancestors = (*place.ancestors, place.real)
+    found = []
+    for name in contents.branches:
+        path = place.real / os.fsdecode(name)
+        prefix = f"{place.prefix}{os.fsdecode(name)}/"
+        if _is_link(path):
+            real = _resolve(path)
+            if not _leads_to_listed(contents, path, real):
+                found.append(Place(real, prefix, place.mark or LINKED, ancestors))
+        elif not contents.has_names_below(name) and not is_other_worktree(path, ancestors):
+            found.append(Place(path, prefix, place.mark, ancestors))
+    return found
 
 
-def _path(place: _Place, name: bytes) -> Path:
-    return place.real / os.fsdecode(name)
+def _leads_to_listed(contents: Contents, link: Path, real: Path) -> bool:
+    """Tell whether a link's own text leads to something that is written down already."""
+    place = contents.place
+    if place.mark or not real.is_relative_to(place.real):
+        return False
+    try:
+        target = os.readlink(link)
+    except OSError:
+        return False
+    if os.path.isabs(target) or Path(os.path.normpath(link.parent / target)) != real:
+        return False
+    if real == place.real:
+        return True
+    return contents.covers(os.fsencode(real.relative_to(place.real).as_posix()))
+
+
+def _is_link(path: Path) -> bool:
+    try:
+        return system.is_link(path.lstat())
+    except OSError:
+        return False
 
 
 def _resolve(path: Path) -> Path:
     return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop
-
-
-def _is_worktree(folder: Path, way: tuple[Path, ...]) -> bool:
-    """Whether the folder is another checkout of a repository that we are in."""
-    nested = find_repository(folder)
-    around = (find_repository(outer) for outer in way)
-    return bool(
-        nested
-        and nested.top == folder
-        and any(outer and outer.common == nested.common for outer in around)
-    )
-
-
-def _in_background(work: Callable[[], listing.Listing]) -> Callable[[], listing.Listing]:
-    """Start work, and give the function that waits for it. `concurrent.futures` is too slow to load for a hook."""
-    outcome: list[listing.Listing | Exception] = []
-
-    def attempt() -> None:
-        try:
-            outcome.append(work())
-        except Exception as error:
-            outcome.append(error)
-
-    def wait() -> listing.Listing:
-        thread.join()
-        if isinstance(outcome[0], Exception):
-            raise outcome[0]
-        return outcome[0]
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    return wait

@@ -6,76 +6,156 @@ import time
 import zlib
 from array import array
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
+from receipt_core import system
 from receipt_core.digest import digest, digest_file
-from receipt_core.tree import stats
+from receipt_core.tree import manifest
 from receipt_core.tree.cache import Chunk
-from receipt_core.tree.manifest import EXECUTABLE, SPECIAL, Problem, decode, link_fingerprint
+from receipt_core.tree.index import GitIndex
+from receipt_core.tree.manifest import Problem
 
-_CHUNK_NAMES = 256  # on average
+LARGE_FILE_BYTES = 4_000_000  # a larger file is hashed only if it is an input
+
+_NAMES_PER_CHUNK = 256  # on average
+
+# A signature is the hash of a file's `system.signature_fields`, or one of these.
+_ABSENT = -1  # no hash has this value
+_UNSURE = 0  # remembered for a file that must be read again
+_FAILED = 1  # found for a file whose status cannot be had
 
 
-def group(names: list[bytes]) -> Iterator[bytes]:
-    """Cut where the names themselves say, so that a new file disturbs one chunk alone."""
+class Place(NamedTuple):
+    """A folder or a lone file, and how the manifest writes it down."""
+
+    real: Path
+    prefix: str  # its name in the manifest; a folder's ends in `/`, and the root's is empty
+    mark: str = ""  # put before each fingerprint
+    ancestors: tuple[Path, ...] = ()  # the places that led here
+
+    @property
+    def key(self) -> str:
+        """The name of its table in the cache."""
+        return f"{self.mark}\0{self.prefix}"
+
+
+def group_names(names: list[bytes]) -> Iterator[bytes]:
+    """Cut sorted names into chunks by their checksums, so that a new file disturbs only one."""
     start = 0
     for end, checksum in enumerate(map(zlib.crc32, names), 1):
-        if checksum % _CHUNK_NAMES == 0 or end == len(names):
+        if checksum % _NAMES_PER_CHUNK == 0 or end == len(names):
             yield b"\0".join(names[start:end])
             start = end
 
 
-class Reader:
-    """Finds names under `base`, and writes them down as `prefix + name`, with `mark` before each fingerprint."""
+class ChunkReader:
+    """Fingerprints names under the path `base`, reusing what it can of the `old` chunks."""
 
-    def __init__(self, base: bytes, prefix: str, mark: str, remembered: list[Chunk]) -> None:
-        self._base, self._prefix, self._mark = base, prefix, mark
-        self._remembered = remembered
-        self._unchanged = {chunk.names: chunk for chunk in remembered if self._is_unchanged(chunk)}
+    def __init__(
+        self, base: bytes, place: Place, old: list[Chunk], index: GitIndex | None = None
+    ) -> None:
         self.problems: list[Problem] = []
+        self._base = base
+        self._place = place
+        self._index = index
+        self._unchanged: dict[bytes, Chunk] = {}
+        self._known: dict[tuple[bytes, int], str] = {}  # fingerprints by name and signature
+        self._old = old
+
+    def read(self, groups: list[bytes]) -> Iterator[Chunk]:
+        """Yield a chunk for each group of names."""
+        wanted = set(groups)
+        for chunk in self._old:
+            if chunk.names in wanted and self._is_unchanged(chunk):
+                self._unchanged[chunk.names] = chunk
+            else:
+                self._remember_files(chunk)
+        for names in groups:
+            chunk = self._unchanged.get(names) or self._read_chunk(names)
+            yield chunk._replace(clean_in_index=self._stamp(chunk))
 
     def _is_unchanged(self, chunk: Chunk) -> bool:
-        paths = (self._base + chunk.names.replace(b"\0", b"\0" + self._base)).split(b"\0")
-        return stats.signatures(paths) == chunk.signatures
+        if chunk.clean_in_index and chunk.clean_in_index == self._stamp(chunk):
+            return True
+        paths = self._base + chunk.names.replace(b"\0", b"\0" + self._base)
+        return _signatures(paths.split(b"\0")) == chunk.signatures
 
-    def read(self, groups: list[bytes]) -> list[Chunk]:
-        kept = self._unchanged.keys() & groups
-        known: dict[tuple[bytes, int], str] = {}
-        for chunk in self._remembered:
-            if chunk.names not in kept:
-                files = decode([chunk.block])
-                for name, signature in zip(
-                    chunk.names.split(b"\0"), array("q", chunk.signatures), strict=True
-                ):
-                    if signature != stats.UNSURE and (
-                        value := files.get(self._prefix + os.fsdecode(name))
-                    ):
-                        known[name, signature] = value.removeprefix(self._mark)
-        return [self._unchanged.get(names) or self._read_chunk(names, known) for names in groups]
+    def _stamp(self, chunk: Chunk) -> str | None:
+        """Return the index's stamp for a chunk, if git's word for it will be enough next time."""
+        if not self._index or chunk.branches:
+            return None
+        if not chunk.clean_in_index and _UNSURE in array("q", chunk.signatures):
+            return None
+        return self._index.stamp(chunk.names)
 
-    def _read_chunk(self, names: bytes, known: dict[tuple[bytes, int], str]) -> Chunk:
-        now = time.time_ns()
-        signatures, records, branches = array("q"), [], []
+    def _remember_files(self, chunk: Chunk) -> None:
+        """Keep the fingerprints of a chunk that has changed, as most of its files have not."""
+        files = manifest.decode([chunk.block])
+        names = chunk.names.split(b"\0")
+        for name, signature in zip(names, array("q", chunk.signatures), strict=True):
+            value = files.get(self._place.prefix + os.fsdecode(name))
+            if value and signature != _UNSURE:
+                self._known[name, signature] = value.removeprefix(self._place.mark)
+
+    def _read_chunk(self, names: bytes) -> Chunk:
+        now_ns = time.time_ns()
+        signatures = array("q")
+        files = {}
+        branches = []
         for name in names.split(b"\0"):
-            path = self._prefix + os.fsdecode(name)
+            path = self._place.prefix + os.fsdecode(name)
             try:
                 status = os.lstat(self._base + name)
-                signature = stats.signature(status, now)
-                if stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                signature = _lasting_signature(status, now_ns)
+                is_link = system.is_link(status)
+                is_folder = stat.S_ISDIR(status.st_mode) and not is_link
+                if is_link or is_folder:
                     branches.append(name)
-                if not stat.S_ISDIR(status.st_mode):
-                    value = known.get((name, signature)) or _fingerprint(self._base + name, status)
-                    records.append(f"{path}\0{self._mark}{value}\0")
+                if not is_folder:
+                    known = self._known.get((name, signature))
+                    value = known or _fingerprint(self._base + name, status)
+                    files[path] = self._place.mark + value
             except OSError as error:
-                signature = stats.ABSENT
-                if not stats.is_absence(error):
-                    signature = stats.UNSURE
-                    self.problems.append(Problem(path.rstrip("/"), error.strerror or "unreadable"))
+                signature = self._note_error(path, error)
             signatures.append(signature)
-        block = os.fsencode("".join(records))
-        return Chunk(names, signatures.tobytes(), block, digest(block), branches)
+        block = manifest.encode(files)
+        has_unread = f"\0{self._place.mark}{manifest.UNREAD}".encode() in block
+        return Chunk(names, signatures.tobytes(), block, digest(block), branches, has_unread)
+
+    def _note_error(self, path: str, error: OSError) -> int:
+        """Report a file that is there but unreadable, and return the signature to remember."""
+        if system.is_absence(error):
+            return _ABSENT
+        self.problems.append(Problem(path.rstrip("/"), error.strerror or "unreadable"))
+        return _UNSURE
 
 
 def _fingerprint(path: bytes, status: os.stat_result) -> str:
-    if stat.S_ISREG(status.st_mode):
-        return digest_file(path) + EXECUTABLE * stats.is_executable(status)
-    return link_fingerprint(os.readlink(path)) if stat.S_ISLNK(status.st_mode) else SPECIAL
+    if system.is_link(status):
+        return manifest.link_fingerprint(os.readlink(path))
+    if not stat.S_ISREG(status.st_mode):
+        return manifest.SPECIAL
+    if status.st_size > LARGE_FILE_BYTES:
+        content = manifest.UNREAD + system.signature(status)
+    else:
+        content = digest_file(path)
+    return manifest.with_mode(content, system.is_executable(status))
+
+
+def _lasting_signature(status: os.stat_result, now_ns: int) -> int:
+    if system.is_settled(status, now_ns):
+        return hash(system.signature_fields(status))
+    return _UNSURE
+
+
+def _signatures(paths: list[bytes]) -> bytes:
+    """Return the files' signatures, packed. This is a hot loop, so `map` keeps it in C."""
+    found = array("q")
+    remaining = map(hash, map(system.signature_fields, map(os.lstat, paths)))
+    while len(found) < len(paths):
+        try:
+            found.extend(remaining)
+        except OSError as error:
+            found.append(_ABSENT if system.is_absence(error) else _FAILED)
+    return found.tobytes()

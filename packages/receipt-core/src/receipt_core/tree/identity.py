@@ -1,0 +1,112 @@
+"""Naming the present tree so that every clone of it agrees, whatever its line ends."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from receipt_core.digest import digest
+from receipt_core.errors import ReceiptError
+from receipt_core.git import find_repository, git, is_other_worktree
+from receipt_core.tree import listing, manifest, objects
+from receipt_core.tree.commit import Commit, head
+from receipt_core.tree.objects import SUBMODULE_MODE, Entry, Worktree
+from receipt_core.tree.scan import snapshot
+from receipt_core.tree.scratch import scratch_folder
+
+
+class TreeIdentity(NamedTuple):
+    """The names of a tree's content."""
+
+    sha256: str  # of each path with the mode and the object id that git would give it
+    git_tree: str | None  # the tree that a commit of it would have; None outside git
+
+
+def identify(root: Path, leave_out: Iterable[str | Path] = ()) -> TreeIdentity:
+    """Name the whole repository around `root`, with uncommitted work, as git would commit it now.
+
+    `leave_out` are files that do not count, such as a signature over the result. They may be given
+    from the root. Outside git, the files under `root` count byte for byte.
+    """
+    left_out = {Path(os.path.realpath(root / path)) for path in leave_out}
+    repository = find_repository(root)
+    if not repository:
+        return TreeIdentity(_digest_of_plain_folder(root.resolve(), left_out), None)
+    entries, git_tree = _as_git_would_commit(repository.top, left_out)
+    files = _describe(entries)
+    for path, entry in entries.items():
+        if entry.mode == SUBMODULE_MODE:
+            files[path] += _uncommitted_in_submodule(repository.top / path)
+    return TreeIdentity(_digest_of(files), git_tree)
+
+
+def _as_git_would_commit(top: Path, left_out: set[Path]) -> tuple[dict[str, Entry], str]:
+    """Add every file to a private index. Return its entries, and the id of its tree."""
+    # What is staged gives the modes that the disk cannot hold, and what a sparse checkout omits.
+    staged = _parse_index(git(top, "ls-files", "--stage", "-z"))
+    kept = {path: entry for path, entry in staged.items() if top / path not in left_out}
+    request = os.fsencode("".join(f"{path}\0" for path in _paths_to_add(top, left_out)))
+    with scratch_folder() as scratch:
+        variables = objects.make_index(top, scratch / "index", kept)
+        # Git LFS stores each file that it is shown.
+        options = [*objects.PRIVATE_INDEX, "-c", f"lfs.storage={scratch / 'lfs'}"]
+        options += ["-c", "core.safecrlf=false"]
+        add = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
+        git(top, *options, *add, stdin=request, variables=variables)
+        entries = _parse_index(git(top, *options, "ls-files", "--stage", "-z", variables=variables))
+
+        (scratch / "objects").mkdir()
+        variables["GIT_OBJECT_DIRECTORY"] = str(scratch / "objects")
+        git_tree = git(top, *options, "write-tree", "--missing-ok", variables=variables)
+    return entries, git_tree.decode().strip()
+
+
+def _paths_to_add(top: Path, left_out: set[Path]) -> list[str]:
+    listed = listing.list_folder(top)
+    if listed.problems:
+        raise ReceiptError(f"The tree cannot be read whole: {listed.problems[0]}.")
+    sparse = objects.sparse_paths(Worktree.around(top))
+    paths = []
+    for path in map(os.fsdecode, listed.names()):
+        if path in sparse or top / path in left_out:
+            continue
+        if not (os.path.isdir(top / path) and is_other_worktree(top / path, [top])):
+            paths.append(path)
+    return paths
+
+
+def _parse_index(output: bytes) -> dict[str, Entry]:
+    entries = {}
+    for row in os.fsdecode(output).split("\0")[:-1]:
+        description, _, path = row.partition("\t")
+        mode, object_id, _stage = description.split()
+        entries[path] = Entry(mode, object_id)
+    return entries
+
+
+def _uncommitted_in_submodule(folder: Path) -> str:
+    """Return a digest of a submodule's folder, or nothing if it is empty or as committed."""
+    repository = find_repository(folder)
+    if not repository or repository.top != folder:
+        has_files = folder.is_dir() and snapshot(folder).files
+        return _digest_of_plain_folder(folder, set()) if has_files else ""
+    commit_id = head(folder)
+    committed = Commit(folder, commit_id).entries if commit_id else {}
+    present = identify(folder).sha256
+    return "" if present == _digest_of(_describe(committed)) else present
+
+
+def _digest_of_plain_folder(folder: Path, left_out: set[Path]) -> str:
+    tree = snapshot(folder)
+    if tree.problems:
+        raise ReceiptError(f"The tree cannot be read whole: {tree.problems[0]}.")
+    files = {path: value for path, value in tree.files.items() if folder / path not in left_out}
+    return _digest_of(files)
+
+
+def _describe(entries: Mapping[str, Entry]) -> dict[str, str]:
+    return {path: f"{entry.mode} {entry.object_id}" for path, entry in entries.items()}
+
+
+def _digest_of(files: Mapping[str, str]) -> str:
+    return digest(manifest.encode(dict(sorted(files.items()))))
