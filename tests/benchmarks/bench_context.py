@@ -6,40 +6,37 @@ import sys
 from tests.benchmarks.measure import command, ratio, seconds
 from tests.support import cli
 
-PARSE = (
-    "import ast, pathlib\nfor file in pathlib.Path().rglob('*.py'): ast.parse(file.read_bytes())"
-)
+PARSE_ALL = """\
+import ast, pathlib
+for file in pathlib.Path().rglob('*.py'):
+    ast.parse(file.read_bytes())
+"""
 TASK = (
     "QuerySet.bulk_create() crashes with an IntegrityError when a unique constraint has a condition"
 )
 
 
 def figures(folder, scale):
-    root = folder / "project"
-    cli(
-        "uv",
-        "pip",
-        "install",
-        "--no-config",
-        "--no-deps",
-        "--target",
-        folder / "wheel",
-        "django==5.2",
-    )
-    for copy in range(scale):
-        shutil.copytree(folder / "wheel/django", root / f"copy{copy}")
-        for file in (root / f"copy{copy}").rglob("*.py") if copy else ():
-            file.write_bytes(
-                file.read_bytes() + b"\n# copy %d\n" % copy
-            )  # or the index would reuse the first one's
+    root = _copies_of_django(folder, scale)
     query = command("failure-lens", "context", TASK, cwd=root)
+    parse_all = command(sys.executable, "-W", "ignore", "-c", PARSE_ALL, cwd=root)
 
-    def first():
+    def query_without_index():
         shutil.rmtree(root / ".failure-lens", ignore_errors=True)
         query()
 
-    cold, warm, parse = seconds(
-        first, query, command(sys.executable, "-W", "ignore", "-c", PARSE, cwd=root), repeats=3
-    )
-    yield ratio(f"first index of {scale} x Django / ast.parse", cold, parse, 4)
-    yield ratio("warm query / ast.parse", warm, parse, 0.25)
+    cold, warm, parsing = seconds(query_without_index, query, parse_all, repeats=3)
+    yield ratio(f"first index of {scale} x Django / ast.parse", cold, parsing, 4)
+    yield ratio("warm query / ast.parse", warm, parsing, 0.25)
+
+
+def _copies_of_django(folder, count):
+    wheel = folder / "wheel"
+    cli("uv", "pip", "install", "--no-config", "--no-deps", "--target", wheel, "django==5.2")
+    root = folder / "project"
+    for number in range(count):
+        copy = shutil.copytree(wheel / "django", root / f"copy{number}")
+        # The index would parse files with the same content only once.
+        for file in copy.rglob("*.py"):
+            file.write_bytes(file.read_bytes() + b"\n# copy %d\n" % number)
+    return root

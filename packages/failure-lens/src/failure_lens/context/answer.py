@@ -2,97 +2,137 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from failure_lens.context import indexer, sources
+from failure_lens.context import sources
+from failure_lens.context.failed_run import FailedRun
+from failure_lens.context.index import update, versions
+from failure_lens.context.index.store import IndexStore, is_damage
+from failure_lens.context.index.view import Index
 from failure_lens.context.models import Context, Coverage
 from failure_lens.context.pack import pack
-from failure_lens.context.rank import rank
-from failure_lens.context.store import Index, Store, is_damage
-from failure_lens.context.task import Query
+from failure_lens.context.ranking import by_failure, by_task
+from failure_lens.context.ranking.hits import Ranking
+from failure_lens.context.ranking.query import Query
+from failure_lens.runs.checkout import Checkout
 from receipt_core.budget import clip
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
 from receipt_core.text import plural
+from receipt_core.tree import Snapshot
 
-if TYPE_CHECKING:
-    from receipt_core.tree import Snapshot
-
-_SCOPE = "Chosen by words and names: relevant code may be missing."
+_CAVEAT = "Chosen by words and names: relevant code may be missing."
+_SPARE_BYTES = 2  # with fragments, `serialized_bytes` may be two digits longer
 
 
-def answer(
-    root: Path,
-    state: Path,
-    snapshot: "Snapshot",
-    query: Query,
-    budget: int,
-    progress: Progress | None,
-    deadline: float | None,
-) -> Context:
-    store, wanted = Store(state), indexer.versions(snapshot.files)
+class Request(NamedTuple):
+    """What is asked for. With a run, the task may be empty."""
 
-    def select(index: Index, *, finished: bool) -> Context:
-        hits, matches = rank(index, query)
-        coverage, limits = _coverage(index, wanted, matches, finished=finished)
-        empty = Context(str(root), budget, snapshot.digest, (), coverage, limits)
-        # With fragments, `serialized_bytes` may be two digits longer.
-        room = budget - empty.to_dict()["serialized_bytes"] - 2
-        if room < 0:
-            raise ReceiptError(
-                f"A budget of {budget} bytes cannot hold even the project's path. Raise it."
-            )
-        fragments = tuple(pack(index, hits, query.terms, room))
-        return replace(
-            empty,
-            fragments=fragments,
-            coverage=replace(coverage, omitted_matches=matches - len(fragments)),
-        )
+    task: Query
+    run: FailedRun | None
+    budget_bytes: int
+    progress: Progress | None
+    deadline: float | None
 
-    def attempt() -> Context:
-        with store.read(wanted) as index:
-            if indexer.is_current(index, wanted):
-                return select(index, finished=True)
-        finished = indexer.update(store, root, wanted, progress, deadline)
-        with store.read(wanted) as index:
-            return select(index, finished=finished)
 
+class _Unsearched(NamedTuple):
+    skipped: list[tuple[str, str]]  # paths, each with its reason
+    pending_count: int
+
+
+def answer(checkout: Checkout, snapshot: Snapshot, request: Request) -> Context:
+    """Answer from an index that is up to date. One that is damaged is made again."""
+    store = IndexStore(checkout.state)
     try:
-        return attempt()
+        return _search(checkout, snapshot, store, request)
     except ReceiptError as error:
         if not is_damage(error):
             raise
     store.discard()
-    return attempt()
+    return _search(checkout, snapshot, store, request)
+
+
+def _search(checkout: Checkout, snapshot: Snapshot, store: IndexStore, request: Request) -> Context:
+    wanted = versions.of_files(snapshot.files)
+
+    def select(index: Index, is_finished: bool) -> Context:
+        ranking = _rank(index, request)
+        unsearched = _unsearched(index, wanted, is_finished)
+        empty = Context(
+            project=str(checkout.root),
+            budget_bytes=request.budget_bytes,
+            snapshot_digest=snapshot.digest,
+            fragments=(),
+            coverage=_coverage(index, wanted, ranking, unsearched),
+            limits=_limits(unsearched),
+        )
+        return _fill(empty, index, ranking)
+
+    with store.read(wanted) as index:
+        if index.is_current:
+            return select(index, is_finished=True)
+    is_finished = True
+    if request.deadline is None:
+        update.update(store, checkout.root, wanted, request.progress)
+    else:
+        is_finished = update.update_until(
+            request.deadline, store, checkout.root, wanted, request.progress
+        )
+    with store.read(wanted) as index:
+        return select(index, is_finished)
+
+
+def _rank(index: Index, request: Request) -> Ranking:
+    if request.run:
+        return by_failure.rank(index, request.run, request.task)
+    return by_task.rank(index, request.task)
+
+
+def _fill(empty: Context, index: Index, ranking: Ranking) -> Context:
+    room = empty.budget_bytes - empty.to_dict()["serialized_bytes"] - _SPARE_BYTES
+    if room < 0:
+        raise ReceiptError(
+            f"A budget of {empty.budget_bytes} bytes cannot hold even the project's path. Raise it."
+        )
+    fragments = tuple(pack(index, ranking, room))
+    coverage = replace(empty.coverage, omitted_matches=ranking.match_count - len(fragments))
+    return replace(empty, fragments=fragments, coverage=coverage)
+
+
+def _unsearched(index: Index, wanted: Mapping[str, str], is_finished: bool) -> _Unsearched:
+    files = index.files.values()
+    skipped = sorted((file.path, file.skip_reason) for file in files if file.skip_reason)
+    absent = sorted(wanted.keys() - {file.path for file in files})
+    if not is_finished:
+        return _Unsearched(skipped, pending_count=len(absent))
+    skipped += [(path, "a link, unreadable or changing") for path in absent]
+    return _Unsearched(skipped, pending_count=0)
 
 
 def _coverage(
-    index: Index, wanted: Mapping[str, str], matches: int, *, finished: bool
-) -> tuple[Coverage, tuple[str, ...]]:
-    files = index.files.values()
-    absent = sorted(wanted.keys() - {file.path for file in files})
-    skipped = sorted((file.path, file.skipped) for file in files if file.skipped)
-    if finished:
-        skipped += [(path, "a link, unreadable or changing") for path in absent]
-    pending = 0 if finished else len(absent)
-    limits = [_SCOPE]
-    if pending:
-        limits.append(
-            f"Indexing goes on in the background, with {plural(pending, 'file')} to go. Ask again for the rest."
-        )
-    if skipped:
-        path, reason = skipped[0]
-        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        limits.append(f"Not searched: {clip(path, 100)} ({reason}){more}.")
-    coverage = Coverage(
-        python_files_seen=sum(map(sources.is_python, wanted)),
-        symbols_indexed=index.size,
-        matching_symbols=matches,
-        omitted_matches=matches,
-        index_complete=not skipped and not pending,
-        skipped_count=len(skipped),
-        files_indexed=sum(not file.skipped for file in files),
-        files_pending=pending,
+    index: Index, wanted: Mapping[str, str], ranking: Ranking, unsearched: _Unsearched
+) -> Coverage:
+    return Coverage(
+        python_files_seen=len([path for path in wanted if sources.is_python(path)]),
+        symbols_indexed=index.unit_count,
+        matching_symbols=ranking.match_count,
+        omitted_matches=ranking.match_count,
+        index_complete=not unsearched.skipped and not unsearched.pending_count,
+        skipped_count=len(unsearched.skipped),
+        files_indexed=len([file for file in index.files.values() if not file.skip_reason]),
+        files_pending=unsearched.pending_count,
     )
-    return coverage, tuple(limits)
+
+
+def _limits(unsearched: _Unsearched) -> tuple[str, ...]:
+    limits = [_CAVEAT]
+    if unsearched.pending_count:
+        pending = plural(unsearched.pending_count, "file")
+        limits.append(
+            f"Indexing goes on in the background, with {pending} to go. Ask again for the rest."
+        )
+    if unsearched.skipped:
+        (path, reason), *others = unsearched.skipped
+        more = f" and {len(others):,} more" if others else ""
+        limits.append(f"Not searched: {clip(path, 100)} ({reason}){more}.")
+    return tuple(limits)

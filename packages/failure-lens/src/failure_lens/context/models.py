@@ -1,6 +1,6 @@
 """The answer to a task."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from receipt_core.budget import Json, json_size
 from receipt_core.text import one_line, plural
@@ -8,6 +8,8 @@ from receipt_core.text import one_line, plural
 
 @dataclass(frozen=True)
 class Fragment:
+    """Consecutive lines of one file, redacted, with the reasons for choosing them."""
+
     path: str
     symbol: str  # dotted, or `<module>`
     start_line: int
@@ -19,22 +21,37 @@ class Fragment:
     fragment_truncated: bool  # some lines of the symbol, before or after these, are left out
 
     def to_dict(self) -> Json:
-        return vars(self) | {"reasons": list(self.reasons)}
+        """Return the fragment as JSON."""
+        return {
+            "path": self.path,
+            "symbol": self.symbol,
+            "start_line": self.start_line,
+            "end_line": self.end_line,
+            "file_digest": self.file_digest,
+            "reasons": list(self.reasons),
+            "text": self.text,
+            "symbol_end_line": self.symbol_end_line,
+            "fragment_truncated": self.fragment_truncated,
+        }
 
     def render(self) -> str:
-        part = (
-            f", in part (it ends at line {self.symbol_end_line})" if self.fragment_truncated else ""
-        )
-        title = f"{self.path}:{self.start_line}-{self.end_line}  {self.symbol}{part}  [{'; '.join(self.reasons)}]"
+        """Return the numbered lines under a title, for a terminal."""
+        title = f"{self.path}:{self.start_line}-{self.end_line}  {self.symbol}"
+        if self.fragment_truncated:
+            title += f", in part (it ends at line {self.symbol_end_line})"
+        title += f"  [{'; '.join(self.reasons)}]"
+
+        lines = [one_line(title)]
         width = len(str(self.end_line))
-        lines = enumerate(self.text.split("\n"), self.start_line)
-        return "\n".join(
-            [one_line(title), *(f"{number:>{width}}  {line}".rstrip() for number, line in lines)]
-        )
+        for number, line in enumerate(self.text.split("\n"), self.start_line):
+            lines.append(f"{number:>{width}}  {line}".rstrip())
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """How much of the project was searched, and how much of what matched is shown."""
+
     python_files_seen: int
     symbols_indexed: int
     matching_symbols: int
@@ -44,9 +61,24 @@ class Coverage:
     files_indexed: int
     files_pending: int
 
+    def to_dict(self) -> Json:
+        """Return the counts as JSON."""
+        return {
+            "python_files_seen": self.python_files_seen,
+            "symbols_indexed": self.symbols_indexed,
+            "matching_symbols": self.matching_symbols,
+            "omitted_matches": self.omitted_matches,
+            "index_complete": self.index_complete,
+            "skipped_count": self.skipped_count,
+            "files_indexed": self.files_indexed,
+            "files_pending": self.files_pending,
+        }
+
 
 @dataclass(frozen=True)
 class Context:
+    """The code that was chosen for a task or a failed run."""
+
     project: str
     budget_bytes: int
     snapshot_digest: str
@@ -55,6 +87,7 @@ class Context:
     limits: tuple[str, ...]
 
     def to_dict(self) -> Json:
+        """Return the answer as JSON, whose size `serialized_bytes` states."""
         data: Json = {
             "schema_version": "1.0",
             "project": self.project,
@@ -63,21 +96,24 @@ class Context:
             "serialized_bytes": 0,
             "snapshot_digest": self.snapshot_digest,
             "fragments": [fragment.to_dict() for fragment in self.fragments],
-            "coverage": asdict(self.coverage),
+            "coverage": self.coverage.to_dict(),
             "limits": list(self.limits),
         }
-        while data["serialized_bytes"] != (
-            size := json_size(data, ascii_only=True)
-        ):  # the figure counts itself
+        # The size counts its own digits, so writing it down may change it.
+        while True:
+            size = json_size(data, ascii_only=True)
+            if data["serialized_bytes"] == size:
+                return data
             data["serialized_bytes"] = size
-        return data
 
     def render(self) -> str:
-        coverage = self.coverage
-        shown = (
-            f"{len(self.fragments)} of {plural(coverage.matching_symbols, 'matching symbol')} shown"
-        )
-        searched = f"{plural(coverage.files_indexed, 'file')} searched"
-        summary = f"{shown if coverage.matching_symbols else 'Nothing matches'}; {searched}."
-        footer = "\n".join([summary, *map(one_line, self.limits)])
-        return "\n\n".join([*(fragment.render() for fragment in self.fragments), footer])
+        """Return the fragments and what was searched, for a terminal."""
+        shown = "Nothing matches"
+        if self.coverage.matching_symbols:
+            matching = plural(self.coverage.matching_symbols, "matching symbol")
+            shown = f"{len(self.fragments)} of {matching} shown"
+        summary = f"{shown}; {plural(self.coverage.files_indexed, 'file')} searched."
+
+        sections = [fragment.render() for fragment in self.fragments]
+        sections.append("\n".join([summary, *map(one_line, self.limits)]))
+        return "\n\n".join(sections)

@@ -1,14 +1,15 @@
-"""From a task to an answer. Importing this is cheap: the index and the ranking load on first use."""
-
-from collections.abc import Sequence
+"""From a task or a run to an answer. The index and the ranking load only when they are used."""
 
 from failure_lens.context.models import Context
-from failure_lens.diagnostics.models import Diagnostic
+from failure_lens.diagnostics.models import Analysis, Diagnostic
 from failure_lens.runs.checkout import Checkout
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
 
-MIN_BUDGET, DEFAULT_BUDGET, MAX_BUDGET = 2000, 12_000, 60_000
+MIN_BUDGET = 2000
+MCP_BUDGET = 8000  # the default for an agent, whose every byte costs attention
+DEFAULT_BUDGET = 12_000
+MAX_BUDGET = 60_000
 MAX_TASK = 20_000
 
 
@@ -16,16 +17,38 @@ def build(
     checkout: Checkout,
     task: str | None,
     budget_bytes: int,
-    diagnostics: Sequence[Diagnostic],
+    run_id: str | list[Diagnostic] | None,
     progress: Progress | None,
     deadline: float | None,
 ) -> Context:
-    """Select the code that a task, a run's diagnostics or both are about.
+    """Select the code that a task, a failed run or both are about.
 
-    Past `deadline`, a value of `time.monotonic()`, indexing goes on in a background thread, and the answer comes from
-    the files that are done.
+    Past `deadline`, a value of `time.monotonic()`, indexing goes on in a background thread, and the
+    answer comes from the files that are done.
     """
+    from failure_lens.context import answer, failed_run  # noqa: PLC0415 (slow to load)
+    from failure_lens.context.ranking import query  # noqa: PLC0415
+
     task = task or ""
+    _check_limits(task, budget_bytes)
+    snapshot = checkout.tree()
+    run = None
+    if isinstance(run_id, list):
+        run = failed_run.FailedRun([Analysis(tuple(run_id))]) if run_id else None
+    elif run_id is not None:
+        run = failed_run.read(checkout, run_id, snapshot)
+    task_query = query.read(task)
+    if not task_query.terms and not run:
+        problem = "There is no task and no failure to start from"
+        if task.strip():
+            problem = "The task has no word to search for"
+        raise ReceiptError(f"{problem}. Describe the work, or name a run that failed.")
+
+    request = answer.Request(task_query, run, budget_bytes, progress, deadline)
+    return answer.answer(checkout, snapshot, request)
+
+
+def _check_limits(task: str, budget_bytes: int) -> None:
     if not MIN_BUDGET <= budget_bytes <= MAX_BUDGET:
         raise ReceiptError(
             f"The budget must be from {MIN_BUDGET} to {MAX_BUDGET} bytes, not {budget_bytes}."
@@ -34,18 +57,3 @@ def build(
         raise ReceiptError(
             f"The task has {len(task):,} characters, and the limit is {MAX_TASK:,}. Shorten it."
         )
-
-    from failure_lens.context import answer
-    from failure_lens.context.task import read
-
-    query = read(task, diagnostics)
-    if not query.terms and not diagnostics:
-        problem = (
-            "The task has no word to search for"
-            if task.strip()
-            else "There is no task and no failure to start from"
-        )
-        raise ReceiptError(f"{problem}. Describe the work, or name a run that failed.")
-    return answer.answer(
-        checkout.root, checkout.state, checkout.tree(), query, budget_bytes, progress, deadline
-    )

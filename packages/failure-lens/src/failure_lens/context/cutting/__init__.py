@@ -1,0 +1,1 @@
+"""Cutting source files into units: functions, methods, and the code between them."""

@@ -1,0 +1,1 @@
+"""The searchable cache of the units of a project."""
