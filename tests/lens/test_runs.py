@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from failure_lens import FailureLens, ReceiptError
-from failure_lens.runs import store
+from failure_lens.runs import retention
 from failure_lens.views.run import as_json, as_text
 from receipt_core.budget import json_size
 from tests.support import (
@@ -148,7 +148,7 @@ def test_the_default_report_is_at_most_6000_bytes(tmp_path, count):
 def test_retention_keeps_the_latest_runs_each_checks_latest_and_failures_on_a_commit(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(store, "KEPT_RUNS", 2)
+    monkeypatch.setattr(retention, "KEPT_RUNS", 2)
     lens = project(tmp_path, rare="", often=FAIL)
     repository(tmp_path, {})
     rare, on_commit, ids = lens.run(["rare"]).run_id, lens.run(["often"]).run_id, []
@@ -175,7 +175,7 @@ def test_retention_keeps_the_latest_runs_each_checks_latest_and_failures_on_a_co
         (policy(a={"argv": ["x"], "timeout": 5}), "no key 'timeout'"),
         (policy(a={"argv": "make test"}), "argv must be a list"),
         (policy(a={"argv": ["x"], "cwd": "../out"}), "inside the project"),
-        (policy(a={"argv": ["x"], "inputs": ["[z-a]"]}), "inputs must be"),
+        (policy(a={"argv": ["x"], "inputs": ["[[:nonsense:]]"]}), "inputs must be"),
         (policy(a={"argv": ["x"], "timeout_seconds": True}), "whole number"),
         (policy(Upper={"argv": ["x"]}), "lower-case"),
         ("#" * 100_001, "100,000 bytes"),

@@ -1,12 +1,13 @@
 """The `failure-lens` command."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from failure_lens.context import DEFAULT_BUDGET
 from failure_lens.diagnostics.report import fit, render
@@ -26,6 +27,27 @@ AllOption = Annotated[
     bool, typer.Option("--all", help="Show every cause in full, past the 6,000-byte limit.")
 ]
 
+_ROOM_FOR_MORE = 100  # bytes, for the line that says how to see the rest
+
+
+@dataclass
+class _Settings:
+    """What the commands share."""
+
+    project: Path
+    ci_only: Collection[str]
+    run_command: tuple[str, ...]  # how the reader runs checks
+
+    def lens(self) -> FailureLens:
+        return FailureLens(self.project, ci_only=self.ci_only)
+
+    def run_stale(self, lens: FailureLens) -> str:
+        """Spell the command that brings the checks up to date, from where the reader stands."""
+        program, *arguments = self.run_command
+        if not Path.cwd().is_relative_to(lens.root):
+            arguments = ["--project", str(lens.root), *arguments]
+        return command(program, *arguments, "--stale")
+
 
 @app.callback()
 def _options(
@@ -35,71 +57,97 @@ def _options(
     ] = None,
     version: cli.VersionOption = False,
 ) -> None:
-    context.obj = project or context.obj or Path()
+    if project:
+        context.obj.project = project
 
 
 @app.command()
 def init(context: typer.Context, form: FormatOption = None) -> None:
     """Write a policy for this project, for you to review. Nothing is run."""
-    path = FailureLens(context.obj).init()
-    advice = f"Wrote {path}. Review it, then: {command('failure-lens', 'run', '--execute')}"
-    cli.report(cli.choose(form), {"policy": str(path)}, lambda: advice)
+    from failure_lens.policy.scaffold import propose_policy
+
+    lens = context.obj.lens()
+    proposal = propose_policy(lens.root)
+    path = lens.init()
+    lines = [f"Wrote {path}.", *proposal.notes]
+    if proposal.checks:
+        lines.append(f"Review it, then: {command(*context.obj.run_command)}")
+    data = {"policy": str(path), "notes": list(proposal.notes)}
+    cli.report(cli.choose(form), data, lambda: "\n".join(lines))
 
 
 @app.command()
 def inspect(context: typer.Context, form: FormatOption = None) -> None:
     """Show the checks, and the files that changed since the latest run."""
-    seen = FailureLens(context.obj).inspect()
-    _report(form, state_view.inspection_json(seen, False), state_view.inspection_text(seen))
+    lens = context.obj.lens()
+    inspection = lens.inspect()
+    data = state_view.inspection_json(inspection, execution_enabled=False)
+    _report(form, data, state_view.inspection_text(inspection, context.obj.run_stale(lens)))
 
 
-@app.command()
+class _RunCommand(TyperCommand):
+    """Lets one `--only` take several tests, which Typer's options cannot do by themselves."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            follows_a_test = spread[-2:-1] == ["--only"]
+            if follows_a_test and not word.startswith("-"):
+                spread.append("--only")
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+@app.command(cls=_RunCommand)
 def run(
     context: typer.Context,
     checks: Annotated[
         list[str] | None, typer.Argument(metavar="[CHECK]...", help="Default: all.")
     ] = None,
     execute: Annotated[
-        bool, typer.Option("--execute", help="Agree to run the policy's commands, unsandboxed.")
+        bool, typer.Option("--execute", help="Agree to run the policy's commands with your rights.")
     ] = False,
     stale: Annotated[
-        bool, typer.Option("--stale", help="Skip checks that passed and are fresh.")
+        bool, typer.Option("--stale", help="Skip checks that passed on the code as it is now.")
+    ] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="TEST...", help="Run just these tests of a check.")
+    ] = None,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Run just the tests and checks that failed last time.")
     ] = False,
     everything: AllOption = False,
     form: FormatOption = None,
 ) -> None:
     """Run checks and report their failures. Exit 1 unless all pass."""
-    from failure_lens.execution.runner import stop_on_signals
+    from failure_lens.execution.launching.signals import stop_on_signals
+    from failure_lens.execution.progress import announce
 
     if not execute:
-        raise ReceiptError(
-            "Checks run unsandboxed, with your rights. Review the policy, then add --execute."
-        )
+        raise ReceiptError("Checks run with your rights. Review the policy, then add --execute.")
     with stop_on_signals() as stop:
-        done = FailureLens(context.obj).run(checks or (), stale=stale, stop=stop, on_check=announce)
-    _report_run(form, done, everything)
-    raise typer.Exit(0 if done.passed else 1)
-
-
-def announce(run_id: str, check: str) -> None:
-    if sys.stderr.isatty():
-        print(f"Running {check}…", file=sys.stderr, flush=True)
+        finished = context.obj.lens().run(
+            checks or (), stale=stale, only=only or (), failed=failed, stop=stop, on_check=announce
+        )
+    _report_run(form, finished, everything)
+    raise typer.Exit(0 if finished.passed else 1)
 
 
 @app.command()
 def status(
     context: typer.Context,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit 1 unless all are passed and fresh.")
+        bool, typer.Option("--strict", help="Exit 1 unless all passed on the code as it is now.")
     ] = False,
     form: FormatOption = None,
 ) -> None:
     """Show each check's latest result, and whether it is about the code as it is now."""
-    lens = FailureLens(context.obj)
+    lens = context.obj.lens()
     statuses = lens.status()
     data = {"checks": [each.to_dict() for each in statuses], "project": str(lens.root)}
-    _report(form, data, state_view.status_text(statuses))
-    raise typer.Exit(int(strict and not all(each.ok for each in statuses)))
+    _report(form, data, state_view.status_text(statuses, context.obj.run_stale(lens)))
+    if strict and not all(each.ok or each.is_left_to_ci for each in statuses):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -114,7 +162,8 @@ def summary(
     form: FormatOption = None,
 ) -> None:
     """Show a stored run."""
-    if stored := FailureLens(context.obj).summary(run_id, compare_to):
+    stored = context.obj.lens().summary(run_id, compare_to)
+    if stored:
         _report_run(form, run_view.only(stored, check), everything)
     else:
         _report(form, {"found": False}, "There is no such run.")
@@ -127,12 +176,15 @@ def evidence(
     check: str,
     start_line: Annotated[int, typer.Option(help="As in a diagnostic's `line`.")] = 1,
     max_lines: Annotated[int, typer.Option(help="From 1 to 100.")] = 40,
+    offset: Annotated[
+        int, typer.Option(min=0, help="Characters to pass over, as in `next_offset`.")
+    ] = 0,
     form: FormatOption = None,
 ) -> None:
     """Show lines of a check's stored log."""
-    lines = FailureLens(context.obj).evidence(run_id, check, start_line, max_lines)
-    more = f"\n[more with --start-line {lines.next_line}]" if lines.next_line else ""
-    _report(form, state_view.evidence_json(lines), lines.text + more)
+    lines = context.obj.lens().evidence(run_id, check, start_line, max_lines)
+    data = state_view.evidence_json(lines, offset=offset)
+    _report(form, data, state_view.evidence_text(lines, offset))
 
 
 @app.command()
@@ -149,19 +201,21 @@ def parse(
     form: FormatOption = None,
 ) -> None:
     """Report the failures in any log. It needs no policy."""
+    lens = context.obj.lens()
+    if log == "-":
+        analysis = lens.parse(sys.stdin.buffer, exit_code, root)
+    else:
+        with open(log, "rb") as stream:
+            analysis = lens.parse(stream, exit_code, root)
 
-    with nullcontext(sys.stdin.buffer) if log == "-" else open(log, "rb") as stream:
-        analysis = FailureLens(context.obj).parse(stream, exit_code, root)
     form = cli.choose(form, piped="json")
-    part = fit(
-        analysis,
-        None if everything else run_view.MAX_BYTES - 100,
-        ascii_only=True,
-        as_text=form == "text",
-    )
-    more = "Add --all for the rest." if run_view.is_cut(part) else ""
-    text = "\n".join(filter(None, [render(part), more])) or "No failures."
-    _report(form, part | ({"more": more} if more else {}), text)
+    max_bytes = None if everything else run_view.MAX_BYTES - _ROOM_FOR_MORE
+    data = fit(analysis, max_bytes, ascii_only=True, as_text=form == "text")
+    text = render(data)
+    if run_view.is_cut(data):
+        data["more"] = "Add --all for the rest."
+        text += f"\n{data['more']}"
+    _report(form, data, text or "No failures.")
 
 
 @app.command("context")
@@ -179,10 +233,9 @@ def build_context(
     form: FormatOption = None,
 ) -> None:
     """Find the code that a task or a failed run is about. It needs no policy."""
+    lens = context.obj.lens()
     with console.progress_bar("Indexing") as progress:
-        found = FailureLens(context.obj).context(
-            task, budget_bytes=budget_bytes, run_id=run_id, progress=progress
-        )
+        found = lens.context(task, budget_bytes=budget_bytes, run_id=run_id, progress=progress)
     _report(form, found.to_dict(), found.render())
 
 
@@ -197,7 +250,7 @@ def serve(
     from receipt_core.mcp import App
 
     tools = App("Code Evidence", server.INSTRUCTIONS, max_bytes)
-    server.register(tools, FailureLens(context.obj), allow_execution=allow_execution)
+    server.register(tools, context.obj.lens(), allow_execution=allow_execution)
     tools.serve()
 
 
@@ -206,14 +259,23 @@ def _report(form: cli.Format | None, data: Json, text: str) -> None:
 
 
 def _report_run(form: cli.Format | None, shown: Run, everything: bool) -> None:
-    limit = None if everything else run_view.MAX_BYTES
+    max_bytes = None if everything else run_view.MAX_BYTES
     if cli.choose(form, piped="json") == "json":
-        _report("json", run_view.as_json(shown, limit, ascii_only=True), "")
+        _report("json", run_view.as_json(shown, max_bytes, ascii_only=True), text="")
     else:
-        _report("text", {}, run_view.as_text(shown, limit))
+        _report("text", {}, run_view.as_text(shown, max_bytes))
 
 
 def main(
-    argv: Sequence[str] | None = None, name: str = "failure-lens", project: Path | None = None
+    argv: Sequence[str] | None = None,
+    name: str = "failure-lens",
+    project: Path | None = None,
+    ci_only: Collection[str] = (),
+    run_command: tuple[str, ...] = ("failure-lens", "run", "--execute"),
 ) -> NoReturn:
-    cli.run(app, name, argv, project)
+    """Run the command line and exit.
+
+    A program that offers these commands as its own names the checks that it leaves to CI, and the
+    command by which its users run checks.
+    """
+    cli.run(app, name, argv, _Settings(project or Path(), ci_only, run_command))

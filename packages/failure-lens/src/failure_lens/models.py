@@ -20,13 +20,14 @@ Status = Literal[
     "not_run",
 ]
 State = Literal["running", "completed", "interrupted"]
+Origin = Literal["runner", "shell"]  # who started the command: we, or the agent's own shell
 
 SCHEMA_VERSION = "1.0"
 
 
 @dataclass(frozen=True)
 class CheckStatus:
-    """A check by its own latest run."""
+    """How a check stands, by its own latest run."""
 
     check: str
     status: Status
@@ -35,16 +36,45 @@ class CheckStatus:
     run_id: str | None = None
     flaky: bool = False  # it has both passed and failed on the same inputs
     tests: Counts | None = None
+    origin: Origin | None = None  # None if there is no run
+    hidden_failure: bool = False  # tests failed, though the command exited with 0
+    setup: str | None = None  # the command that installs what the check lacked to start
+    ci_only: bool = False  # it is run only when it is asked for by name
 
     @property
     def ok(self) -> bool:
+        """Whether the check passed on the project as it is now."""
         return self.status == "passed" and self.freshness == "fresh"
 
+    @property
+    def is_left_to_ci(self) -> bool:
+        """Whether the check is for CI, and has no result here about the present code."""
+        return self.ci_only and self.freshness != "fresh"
+
     def to_dict(self) -> Json:
-        return vars(self) | {
+        """Return the JSON that `status` prints for this check."""
+        data: Json = {
+            "check": self.check,
+            "status": self.status,
+            "freshness": self.freshness,
             "reasons": list(self.reasons),
-            "tests": self.tests and vars(self.tests),
+            "run_id": self.run_id,
+            "flaky": self.flaky,
+            "tests": None,
+            "origin": self.origin,
         }
+        if self.tests:
+            counts = self.tests
+            data["tests"] = {
+                "passed": counts.passed,
+                "failed": counts.failed,
+                "skipped": counts.skipped,
+            }
+        if self.setup:
+            data["setup"] = self.setup
+        if self.ci_only:
+            data["ci_only"] = True
+        return data
 
 
 @dataclass(frozen=True)
@@ -54,7 +84,7 @@ class Result:
     check: str
     status: Status
     freshness: Freshness
-    reasons: tuple[str, ...]
+    reasons: tuple[str, ...]  # why it is not fresh
     exit_code: int | None
     duration_seconds: float
     argv: tuple[str, ...]
@@ -63,31 +93,43 @@ class Result:
     log_truncated: bool
     stored_log_lines: int
     stored_log_characters: int
+    partial: bool = False  # only some of the check's tests were run
+    origin: Origin = "runner"
+    rewritten: tuple[str, ...] = ()  # the inputs that changed while it ran
+    setup: str | None = None  # the command that installs what the check lacked to start
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """The causes of failure, each once."""
         return self.analysis.diagnostics
 
 
 @dataclass(frozen=True)
 class ChangedFiles:
+    """The paths that differ between two states of the project."""
+
     added: tuple[str, ...]
     removed: tuple[str, ...]
     modified: tuple[str, ...]
 
     @classmethod
     def of(cls, changes: Sequence[Change]) -> "ChangedFiles":
+        """Sort changes by their kind."""
         return cls(
-            *(
-                tuple(c.path for c in changes if c.kind == kind)
-                for kind in ("added", "removed", "modified")
-            )
+            added=tuple(change.path for change in changes if change.kind == "added"),
+            removed=tuple(change.path for change in changes if change.kind == "removed"),
+            modified=tuple(change.path for change in changes if change.kind == "modified"),
         )
 
+    def by_kind(self) -> dict[str, tuple[str, ...]]:
+        """Return the paths under the name of each kind of change."""
+        return {"added": self.added, "removed": self.removed, "modified": self.modified}
+
     def to_dict(self, most: int = 50) -> Json:
-        counts = {kind: len(paths) for kind, paths in vars(self).items()}
-        shown = {kind: list(paths[:most]) for kind, paths in vars(self).items()}
-        return shown | {"counts": counts, "truncated": max(counts.values()) > most}
+        """Return the JSON form, with at most `most` paths of each kind and the full counts."""
+        counts = {kind: len(paths) for kind, paths in self.by_kind().items()}
+        shown = {kind: list(paths[:most]) for kind, paths in self.by_kind().items()}
+        return {**shown, "counts": counts, "truncated": max(counts.values()) > most}
 
 
 @dataclass(frozen=True)
@@ -100,11 +142,14 @@ class Comparison:
     new: tuple[Diagnostic, ...]
     resolved: tuple[Diagnostic, ...]
     unchanged: tuple[Diagnostic, ...]
-    complete: bool  # if not, a run was cut short or unparsed, and a cause may be absent only for that reason
+    # If false, a run was partial, cut short or not understood, and may lack a cause for that alone.
+    complete: bool
 
 
 @dataclass(frozen=True)
 class Run:
+    """One execution of some checks, and how it stands now."""
+
     project: str
     run_id: str | None  # None when there was nothing to run
     state: State
@@ -115,17 +160,21 @@ class Run:
     comparison: tuple[Comparison, ...] | None = None
     not_started: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()  # passed and fresh already
-    executed: bool = False  # by this call, as against read from the store
+    executed: bool = False  # for this caller, as against read from the store
+    left_to_ci: tuple[str, ...] = ()  # `ci_only`, and not asked for by name
 
     @property
     def passed(self) -> bool:
-        return self.state == "completed" and all(
-            result.status == "passed" for result in self.results
-        )
+        """Whether the run came to its end, and every check in it passed."""
+        if self.state != "completed":
+            return False
+        return all(result.status == "passed" for result in self.results)
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """The project's checks, and what has changed since its latest run."""
+
     project: str
     checks: tuple[Json, ...]  # each check's name, command and timeout
     statuses: tuple[CheckStatus, ...]
@@ -137,7 +186,7 @@ class Inspection:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Lines of a stored log. They keep their numbers in the whole output, and a gap is marked in the text."""
+    """Lines of a stored log. They keep their numbers in the whole output, and a gap is marked."""
 
     run_id: str
     check: str

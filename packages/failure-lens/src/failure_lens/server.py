@@ -2,7 +2,10 @@
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,97 +23,126 @@ from receipt_core.errors import ReceiptError
 from receipt_core.mcp import App, Offset, Project, Reply
 
 INSTRUCTIONS = (
-    "Checks: run the project's tests, lint and types with run_checks, which reports each cause of failure briefly. "
-    "build_context with run_id 'latest' gives the code to fix, and read_evidence the raw log. A pass counts only "
+    "Checks: run the project's tests, lint and types with run_checks, which reports each cause of "
+    "failure briefly. While fixing, use failed or only; then run the whole check. build_context "
+    "with run_id 'latest' gives the code to fix, and read_evidence the raw log. A pass counts only "
     "while it is fresh: any later edit makes it stale, and inspect_change says so."
 )
 
+_CONTEXT_BYTES = 8000
 _POLL_SECONDS = 0.1
+_SHUTDOWN_SECONDS = 15
+
+
+def register(app: App, service: FailureLens, *, allow_execution: bool = False) -> None:
+    """Offer the tools on `app`. They execute only the policy as it is now."""
+    tools = _Tools(app, service.pinned(), allow_execution)
+    app.add(tools.inspect_change)
+    app.add(tools.run_checks, executes=True, repeated=True)
+    app.add(tools.get_run_summary, repeated=True)
+    app.add(tools.read_evidence)
+    app.add(tools.build_context)
+    app.on_close(tools.stop_jobs)
 
 
 class _Job:
     """A run that may outlast the call that began it."""
 
-    def __init__(self, lens: FailureLens, checks: list[str], stale: bool) -> None:
+    def __init__(self, root: Path, run: Callable[..., Run]) -> None:
+        self.root = root
         self.run_id: str | None = None
         self.outcome: Future[Run] = Future()
         self.stop = threading.Event()
-        threading.Thread(target=self._work, args=[lens, checks, stale], daemon=True).start()
-
-    def _work(self, lens: FailureLens, checks: list[str], stale: bool) -> None:
-        try:
-            self.outcome.set_result(
-                lens.run(checks, stale=stale, stop=self.stop.is_set, on_check=self._note)
-            )
-        except Exception as error:
-            self.outcome.set_exception(error)
-
-    def _note(self, run_id: str, check: str) -> None:
-        self.run_id = run_id
+        threading.Thread(target=self._work, args=[run], daemon=True).start()
 
     def wait(self) -> None:
-        """Until it ends, the call is cancelled, or the call's time is up."""
+        """Return when the run ends, the call is cancelled, or the call's time is up."""
         deadline = time.monotonic() + mcp.CALL_SECONDS
         while not self.outcome.done() and time.monotonic() < deadline and not mcp.cancelled():
             wait([self.outcome], _POLL_SECONDS)
 
+    def _work(self, run: Callable[..., Run]) -> None:
+        try:
+            self.outcome.set_result(run(stop=self.stop.is_set, on_check=self._note_run_id))
+        except Exception as error:
+            self.outcome.set_exception(error)
 
-def register(app: App, service: FailureLens, *, allow_execution: bool = False) -> None:
-    home, limit = service.pinned(), min(app.max_bytes, run_view.MAX_BYTES)
-    jobs: dict[Path, list[_Job]] = {}
+    def _note_run_id(self, run_id: str, check: str) -> None:
+        self.run_id = run_id
 
-    def inspect_change(project: Project = None) -> Json:
-        """The checks, each with its latest status and whether that is still fresh, and the files changed since."""
-        return state_view.inspection_json(
-            home.in_worktree(project).inspect(), allow_execution, app.max_bytes
-        )
+
+class _Tools:
+    """Each public method but `stop_jobs` is a tool, and its docstring is what the agent reads."""
+
+    def __init__(self, app: App, lens: FailureLens, allow_execution: bool) -> None:
+        self._app = app
+        self._lens = lens
+        self._allow_execution = allow_execution
+        self._jobs: list[_Job] = []  # those that outlasted their call stay, to be polled
+
+    def inspect_change(self, project: Project = None) -> Json:
+        """The checks, each with its latest status and whether that is still fresh, and the files
+        changed since."""
+        inspection = self._lens.in_worktree(project).inspect()
+        return state_view.inspection_json(inspection, self._allow_execution, self._app.max_bytes)
 
     def run_checks(
-        checks: list[str] | None = None, stale: bool = False, project: Project = None
+        self,
+        checks: list[str] | None = None,
+        stale: bool = False,
+        project: Project = None,
+        only: list[str] | None = None,
+        failed: bool = False,
     ) -> Json:
-        """Run configured checks (default: all; stale: only those not passed and fresh) and report failures by cause.
-        If state is 'running', poll get_run_summary."""
-        if not allow_execution:
-            advice = command("failure-lens", "run", "--execute")
-            raise ReceiptError(
-                f"This server was started without --allow-execution. In a shell, run: {advice}"
-            )
-        lens = home.in_worktree(project)
-        job = _Job(lens, checks or [], stale)
-        jobs[lens.root] = [
-            *(other for other in jobs.get(lens.root, []) if not other.outcome.done()),
-            job,
-        ]
+        """Run configured checks (default: all; stale: those not passed and fresh; only: these
+        tests; failed: what failed last) and report failures by cause. If state is 'running', poll
+        get_run_summary."""
+        if not self._allow_execution:
+            advice = f"In a shell, run: {command('failure-lens', 'run', '--execute')}"
+            raise ReceiptError(f"This server was started without --allow-execution. {advice}")
+        lens = self._lens.in_worktree(project)
+        run = partial(lens.run, checks or (), stale=stale, only=only or (), failed=failed)
+        job = _Job(lens.root, run)
+        self._jobs.append(job)
         job.wait()
         if mcp.cancelled():
             job.stop.set()
+
         if job.outcome.done():
-            return run_view.as_json(job.outcome.result(), limit)
-        if job.run_id and (running := lens.summary(job.run_id)):
-            return run_view.as_json(running, limit)
-        return {"state": "running", "run_id": None, "project": str(lens.root)}
+            self._jobs.remove(job)
+            return self._run_json(job.outcome.result())
+        running = lens.summary(job.run_id) if job.run_id else None
+        if running:
+            return self._run_json(replace(running, executed=True))
+        return {"passed": None, "state": "running", "run_id": None, "project": str(lens.root)}
 
     def get_run_summary(
+        self,
         run_id: str | None = None,
         compare_to: str | None = None,
         check: str | None = None,
         offset: Offset = 0,
         project: Project = None,
     ) -> Json:
-        """A stored run (default: the latest) and its freshness now. It waits a while for one that is still running.
-        compare_to names the new and resolved causes; check with offset pages through one check's causes."""
-        lens = home.in_worktree(project)
-        for job in jobs.get(lens.root, []):
-            if run_id in (None, "latest", job.run_id):
+        """A stored run (default: the latest) and its freshness now. It waits a while for a running
+        one; pass continue back. compare_to names new and resolved causes; check with offset pages
+        through one check's causes."""
+        lens = self._lens.in_worktree(project)
+        jobs = [job for job in self._jobs if job.root == lens.root]
+        for job in jobs:
+            if run_id in (None, "latest") or (job.run_id or "").startswith(str(run_id)):
                 job.wait()
-        stored = lens.summary(run_id, compare_to)
-        if not stored:
+        run = lens.summary(run_id, compare_to)
+        if run is None:
             return {"found": False}
-        return run_view.as_json(
-            run_view.only(stored, check), app.max_bytes if check else limit, offset
-        )
+        if any(job.run_id == run.run_id for job in jobs):
+            run = replace(run, executed=True)
+        if check:
+            return self._run_json(run_view.only(run, check), self._app.max_bytes, offset)
+        return self._run_json(run, offset=offset)
 
     def read_evidence(
+        self,
         run_id: str,
         check: str,
         start_line: int = 1,
@@ -119,32 +151,33 @@ def register(app: App, service: FailureLens, *, allow_execution: bool = False) -
         project: Project = None,
     ) -> Json:
         """Up to 100 lines of a check's redacted log. A diagnostic's line says where to start."""
-        lines = home.in_worktree(project).evidence(run_id, check, start_line, max_lines)
-        return state_view.evidence_json(lines, app.max_bytes, offset)
+        lines = self._lens.in_worktree(project).evidence(run_id, check, start_line, max_lines)
+        return state_view.evidence_json(lines, self._app.max_bytes, offset)
 
     def build_context(
+        self,
         task: str | None = None,
         budget_bytes: Annotated[int | None, Field(description="2000 to 60000")] = None,
         run_id: str | None = None,
         project: Project = None,
     ) -> Reply:
-        """The source code that a task (any text) or a failed run (run_id, or 'latest') is about, best first."""
-        budget = min(app.max_bytes, MAX_BUDGET) if budget_bytes is None else budget_bytes
+        """The source code that a task (any text) or a failed run (run_id, or 'latest') is about,
+        best first."""
+        if budget_bytes is None:
+            budget_bytes = min(self._app.max_bytes, _CONTEXT_BYTES, MAX_BUDGET)
         deadline = time.monotonic() + mcp.CALL_SECONDS
-        found = home.in_worktree(project).context(
-            task, budget_bytes=budget, run_id=run_id, deadline=deadline
-        )
-        return Reply(found.to_dict(), max_bytes=budget)
+        lens = self._lens.in_worktree(project)
+        found = lens.context(task, budget_bytes=budget_bytes, run_id=run_id, deadline=deadline)
+        return Reply(found.to_dict(), max_bytes=budget_bytes)
 
-    def stop_jobs() -> None:
-        running = [job for started in jobs.values() for job in started]
-        for job in running:
+    def stop_jobs(self) -> None:
+        """End every run that this server began."""
+        jobs = list(self._jobs)
+        for job in jobs:
             job.stop.set()
-        wait([job.outcome for job in running], 15)
+        wait([job.outcome for job in jobs], _SHUTDOWN_SECONDS)
 
-    app.add(inspect_change)
-    app.add(run_checks, executes=True)
-    app.add(get_run_summary)
-    app.add(read_evidence)
-    app.add(build_context)
-    app.on_close(stop_jobs)
+    def _run_json(self, run: Run, max_bytes: int = run_view.MAX_BYTES, offset: int = 0) -> Json:
+        """Report a run with its verdict first, where a model reads first."""
+        data = run_view.as_json(run, min(max_bytes, self._app.max_bytes), offset)
+        return {"passed": data["passed"]} | data

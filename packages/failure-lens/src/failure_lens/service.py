@@ -1,8 +1,7 @@
 """The use cases. The command line and the MCP server only translate to and from these."""
 
 import os
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -10,96 +9,97 @@ from typing import BinaryIO
 from failure_lens import context
 from failure_lens.context import Context
 from failure_lens.diagnostics.models import Analysis, Diagnostic
-from failure_lens.models import (
-    ChangedFiles,
-    CheckStatus,
-    Comparison,
-    Evidence,
-    Inspection,
-    Result,
-    Run,
-)
-from failure_lens.policy.parsing import POLICY_NAMES, Policy, read_policy
-from failure_lens.runs import environment
+from failure_lens.models import ChangedFiles, CheckStatus, Evidence, Inspection, Run
+from failure_lens.policy.models import Policy
+from failure_lens.policy.parsing import POLICY_NAMES, read_policy
 from failure_lens.runs.checkout import Checkout, existing_run, find_record, find_run
 from failure_lens.runs.freshness import FreshnessChecker
-from failure_lens.runs.records import CheckRecord, RunRecord
+from failure_lens.runs.reading import compare_runs, read_evidence, read_run
+from receipt_core.budget import Json
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
-from receipt_core.freshness import worst
 from receipt_core.git import in_worktree
 
 MAX_EVIDENCE_LINES = 100
 
 
 class FailureLens:
-    """The project whose policy is in `project` or above it. The policy is read anew by every call."""
+    """The project whose policy is in the folder `project`, or above it.
 
-    def __init__(self, project: str | os.PathLike[str] = ".") -> None:
+    Every call reads the policy anew. The checks in `ci_only` are run only when they are named.
+    """
+
+    def __init__(
+        self, project: str | os.PathLike[str] = ".", *, ci_only: Collection[str] = ()
+    ) -> None:
         self._checkout = Checkout.around(project)
+        self._ci_only = frozenset(ci_only)
         self._pinned: Policy | ReceiptError | None = None
+        self._pinned_root = self.root
 
     @property
     def root(self) -> Path:
+        """The folder that holds the policy."""
         return self._checkout.root
 
     def pinned(self) -> "FailureLens":
-        """A lens that only ever executes the policy as it is now, so that an edit to the file cannot run a command."""
-        lens = FailureLens(self.root)
+        """Return a lens that only ever executes the policy as it is now.
+
+        A server uses one, so that an edit to the file cannot have it run a new command.
+        """
+        lens = FailureLens(self.root, ci_only=self._ci_only)
         try:
             lens._pinned = self._checkout.policy()
         except ReceiptError as error:
-            lens._pinned = ReceiptError(
-                f"{error} Then restart the server: it executes only the policy it began with."
-            )
+            advice = "Then restart the server: it executes only the policy it began with."
+            lens._pinned = ReceiptError(f"{error} {advice}")
         return lens
 
     def in_worktree(self, folder: str | None) -> "FailureLens":
-        """The same project in another worktree of its repository. Other folders are refused."""
-        lens = FailureLens(in_worktree(self.root, folder))
+        """Return the same project in another worktree of its repository. Others are refused."""
+        lens = FailureLens(in_worktree(self.root, folder), ci_only=self._ci_only)
         lens._pinned = self._pinned
+        lens._pinned_root = self._pinned_root
         return lens
 
     def init(self) -> Path:
         """Write a policy for the user to review. Nothing is run, and nothing overwritten."""
-        from failure_lens.policy.scaffold.proposal import propose
+        from failure_lens.policy.scaffold import propose_policy
 
-        if saved := read_policy(self.root):
-            raise ReceiptError(f"{self.root / saved[0]} exists already, and was left as it is.")
-        text, path = propose(self.root), self.root / POLICY_NAMES[0]
+        existing = read_policy(self.root)
+        if existing:
+            path = self.root / existing.name
+            raise ReceiptError(f"{path} exists already, and was left as it is.")
+        text = propose_policy(self.root).text
+        path = self.root / POLICY_NAMES[0]
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
         return path
 
     def inspect(self) -> Inspection:
+        """Describe the checks, how they stand, and the files that changed since the latest run."""
         from receipt_core.redact import redact
 
-        judge = self._judge()
-        latest = find_run(judge.runs, None)
-        checks = tuple(
-            {
-                "name": check.name,
-                "argv": [*map(redact, check.argv)],
-                "timeout_seconds": check.timeout_seconds,
-            }
-            for check in judge.policy.checks.values()
-        )
-        changed = ChangedFiles.of(judge.changes_since(latest.tree)) if latest else None
-        omissions = tuple(map(str, judge.tree.problems))
-        statuses = tuple(judge.statuses())
+        checker = self._checker()
+        checks: list[Json] = []
+        for check in checker.policy.checks.values():
+            argv = [redact(word) for word in check.argv]
+            timeout = check.timeout_seconds
+            checks.append({"name": check.name, "argv": argv, "timeout_seconds": timeout})
+        latest = find_run(checker.runs, None)
         return Inspection(
-            str(self.root),
-            checks,
-            statuses,
-            judge.tree.digest,
-            omissions,
-            latest and latest.id,
-            changed,
+            project=str(self.root),
+            checks=tuple(checks),
+            statuses=tuple(self._statuses(checker)),
+            snapshot_digest=checker.tree.digest,
+            omissions=tuple(str(problem) for problem in checker.tree.problems),
+            baseline_run=latest.id if latest else None,
+            changed_files=ChangedFiles.of(checker.changes_since(latest.tree)) if latest else None,
         )
 
     def status(self) -> list[CheckStatus]:
-        """Each check by its own latest run."""
-        return self._judge().statuses()
+        """Say how each check stands, by its own latest run."""
+        return self._statuses(self._checker())
 
     def run(
         self,
@@ -108,94 +108,84 @@ class FailureLens:
         stale: bool = False,
         stop: Callable[[], bool] = lambda: False,
         on_check: Callable[[str, str], None] = lambda run_id, check: None,
+        only: Sequence[str] = (),
+        failed: bool = False,
     ) -> Run:
-        """Execute checks, unsandboxed: all if none is named, and with `stale` only those that are not passed and fresh.
+        """Execute the named checks, or all. They have the user's rights unless they are sandboxed.
 
-        `stop` is polled, and ends the run when it turns true. `on_check` hears of each check as it starts.
+        `stale` skips those that passed and are fresh. `only` runs just these tests of one check,
+        and `failed` just what failed last time. `stop` is polled, and ends the run when it turns
+        true. `on_check` is given the run's id and each check's name, as that check starts.
         """
-        from failure_lens.execution.execute import execute
+        from failure_lens.execution import choosing
+        from failure_lens.execution.running import run_tasks
 
-        if isinstance(self._pinned, ReceiptError):
-            raise self._pinned
-        policy = self._pinned or self._checkout.policy()
-        names = [checks] if isinstance(checks, str) else list(checks or policy.checks)
-        if len(set(names)) < len(names):
+        if [stale, bool(only), failed].count(True) > 1:
+            raise ReceiptError("Choose one of stale, only and failed.")
+        policy = self._policy_to_execute()
+        named = _as_list(checks)
+        if len(set(named)) < len(named):
             raise ReceiptError("A check is named twice.")
-        wanted = [policy.check(name) for name in names]
-        good = {status.check for status in self.status() if status.ok} if stale else set()
-        skipped = tuple(name for name in names if name in good)
-        if len(skipped) == len(names):
-            return Run(
-                str(self.root),
-                None,
-                "completed",
-                "",
-                "fresh",
-                (),
-                ChangedFiles.of([]),
-                skipped=skipped,
-            )
-        run_id = execute(
-            self._checkout,
-            policy,
-            [check for check in wanted if check.name not in good],
-            stop,
-            on_check,
-        )
-        judge = self._judge()
+
+        left_to_ci = [name for name in policy.checks if name in self._ci_only and not named]
+        names = named or [name for name in policy.checks if name not in left_to_ci]
+        up_to_date = {status.check for status in self.status() if status.ok} if stale else set()
+        wanted = [policy.check(name) for name in names if name not in up_to_date]
+
+        if only and wanted:
+            tasks = [choosing.task_for_tests(self._checkout, wanted, _as_list(only))]
+        elif failed:
+            tasks = choosing.tasks_for_failures(self._checkout, wanted)
+        else:
+            tasks = [choosing.Task(check) for check in wanted]
+
+        run = Run(str(self.root), None, "completed", "", "fresh", (), ChangedFiles.of([]))
+        run_id = run_tasks(self._checkout, policy, tasks, stop, on_check).run_id if tasks else None
+        if run_id:
+            checker = self._checker()
+            run = read_run(self._checkout, checker, existing_run(checker.runs, run_id))
         return replace(
-            self._run(judge, existing_run(judge.runs, run_id)), skipped=skipped, executed=True
+            run,
+            skipped=tuple(name for name in names if name in up_to_date),
+            left_to_ci=tuple(left_to_ci),
+            executed=run_id is not None,
         )
 
     def summary(self, run_id: str | None = None, compare_to: str | None = None) -> Run | None:
-        """A stored run, by default the latest, and how it stands now. None if there is no such run."""
-        judge = self._judge()
-        earlier = (
-            self._run(judge, existing_run(judge.runs, compare_to))
-            if compare_to is not None
-            else None
-        )
-        if not (stored := find_run(judge.runs, run_id)):
+        """Return a stored run, by default the latest, or None if there is no such run.
+
+        `compare_to` names an earlier run, against which each cause is new, resolved or unchanged.
+        """
+        checker = self._checker()
+        earlier = None if compare_to is None else existing_run(checker.runs, compare_to)
+        stored = find_run(checker.runs, run_id)
+        if stored is None:
             return None
-        run = self._run(judge, stored)
-        return replace(run, comparison=_compare(earlier, run)) if earlier else run
+        run = read_run(self._checkout, checker, stored)
+        if earlier is None:
+            return run
+        comparison = compare_runs(read_run(self._checkout, checker, earlier), run)
+        return replace(run, comparison=comparison)
 
     def evidence(
         self, run_id: str, check: str, start_line: int = 1, max_lines: int = 40
     ) -> Evidence:
-        """Lines of a check's stored log."""
+        """Return lines of a check's stored log. `run_id` may be `latest`."""
         if start_line < 1 or not 1 <= max_lines <= MAX_EVIDENCE_LINES:
             raise ReceiptError(
                 f"The start line counts from 1, and there can be 1 to {MAX_EVIDENCE_LINES} lines."
             )
-        self._checkout.policy()
-        record = find_record(*self._checkout.stored(), run_id, check)
-        log = self._checkout.store.log(record)
-        first = bisect_left(log.numbers, start_line)
-        end = min(first + max_lines, len(log.lines))
-        lines, expected = [], start_line
-        for number, line in zip(log.numbers[first:end], log.lines[first:end], strict=True):
-            lines += [f"[lines {expected}-{number - 1} were not kept]"] * (number > expected) + [
-                line
-            ]
-            expected = number + 1
-        following = log.numbers[end] if end < len(log.lines) else None
-        return Evidence(
-            record.run_id,
-            check,
-            start_line,
-            "\n".join(lines),
-            following,
-            log.truncated,
-            len(log.lines),
-        )
+        self._checkout.policy()  # a folder that is no project gets the usual error
+        record = find_record(self._checkout.stored(), run_id, check)
+        return read_evidence(record, self._checkout.store.log(record), start_line, max_lines)
 
     def parse(self, log: BinaryIO, exit_code: int, root: Path | None = None) -> Analysis:
-        """Explain any log, storing nothing. `root` is the project's path in a log from another machine."""
+        """Explain any log, and store nothing. `root` is the project's path as the log has it."""
         from failure_lens.diagnostics.analyze import analyze
         from failure_lens.logs.capture import read_log
 
-        return analyze(read_log(log, root or self.root), exit_code, root=root or self.root)
+        root = root or self.root
+        return analyze(read_log(log, root), exit_code, root=root)
 
     def context(
         self,
@@ -206,80 +196,44 @@ class FailureLens:
         progress: Progress | None = None,
         deadline: float | None = None,
     ) -> Context:
-        """The code that a task, a failed run or both are about. Past `deadline`, indexing goes on in a thread."""
+        """Find the code that a task, a failed run or both are about.
+
+        Past `deadline`, a value of `time.monotonic()`, indexing goes on in a thread.
+        """
         diagnostics: list[Diagnostic] = []
         if run_id is not None:
             runs, records = self._checkout.stored()
             run = existing_run(runs, run_id)
             for record in reversed(records):
-                diagnostics += (
-                    _causes(self._checkout.store.analysis(record))
-                    if record.run_id == run.id
-                    else ()
-                )
+                if record.run_id == run.id:
+                    analysis = self._checkout.store.analysis(record)
+                    diagnostics += analysis.diagnostics
+                    if analysis.tail:
+                        diagnostics.append(Diagnostic(None, analysis.tail, "", None, 1, ()))
         return context.build(self._checkout, task, budget_bytes, diagnostics, progress, deadline)
 
-    def _judge(self) -> FreshnessChecker:
+    def _checker(self) -> FreshnessChecker:
         return FreshnessChecker(self._checkout, self._checkout.policy())
 
-    def _run(self, judge: FreshnessChecker, run: RunRecord) -> Run:
-        results = tuple(
-            self._result(judge, record)
-            for record in reversed(judge.records)
-            if record.run_id == run.id
-        )
-        values = {result.freshness for result in results}
-        is_unknown = run.state != "completed" or "unknown" in values
-        return Run(
-            project=str(self.root),
-            run_id=run.id,
-            state=run.state,
-            created_at=run.created_at,
-            freshness="unknown" if is_unknown else worst(values) or "unknown",
-            results=results,
-            changed_files=ChangedFiles.of(judge.changes_since(run.tree)),
-            not_started=tuple(run.checks[len(results) :]),
-        )
+    def _statuses(self, checker: FreshnessChecker) -> list[CheckStatus]:
+        statuses = checker.statuses()
+        return [replace(status, ci_only=status.check in self._ci_only) for status in statuses]
 
-    def _result(self, judge: FreshnessChecker, record: CheckRecord) -> Result:
-        store = self._checkout.store
-        return Result(
-            record.check,
-            record.status,
-            *judge.judge(record),
-            exit_code=record.exit_code,
-            duration_seconds=record.duration_seconds,
-            argv=tuple(record.argv),
-            missing_env=environment.lacked(store.environment(record)),
-            analysis=store.analysis(record),
-            log_truncated=record.log_truncated,
-            stored_log_lines=record.stored_log_lines,
-            stored_log_characters=record.stored_log_characters,
-        )
+    def _policy_to_execute(self) -> Policy:
+        if isinstance(self._pinned, ReceiptError):
+            raise self._pinned
+        if self._pinned is None:
+            return self._checkout.policy()
+        is_other_worktree = self.root != self._pinned_root
+        if is_other_worktree and self._checkout.policy().checks != self._pinned.checks:
+            raise ReceiptError(
+                f"The policy in {self.root} differs from the one that this server began with, "
+                "which is the only one that it executes. Run the checks in a shell there, or start "
+                "a server there."
+            )
+        return self._pinned
 
 
-def _causes(analysis: Analysis) -> list[Diagnostic]:
-    """With the raw excerpt as one more, since it may name a file or a function too."""
-    return [
-        *analysis.diagnostics,
-        *([Diagnostic(None, analysis.tail, "", None, 1, ())] if analysis.tail else []),
-    ]
-
-
-def _compare(earlier: Run, later: Run) -> tuple[Comparison, ...]:
-    def compare(old: Result, new: Result) -> Comparison:
-        was, now = {item.id for item in old.diagnostics}, {item.id for item in new.diagnostics}
-        return Comparison(
-            new.check,
-            old.status,
-            new.status,
-            new=tuple(item for item in new.diagnostics if item.id not in was),
-            resolved=tuple(item for item in old.diagnostics if item.id not in now),
-            unchanged=tuple(item for item in new.diagnostics if item.id in was),
-            complete=old.analysis.complete and new.analysis.complete,
-        )
-
-    before = {result.check: result for result in earlier.results}
-    return tuple(
-        compare(before[result.check], result) for result in later.results if result.check in before
-    )
+def _as_list(names: Sequence[str]) -> list[str]:
+    """Accept one name in place of a list, which would otherwise be taken letter by letter."""
+    return [names] if isinstance(names, str) else list(names)

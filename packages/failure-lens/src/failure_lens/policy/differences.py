@@ -1,8 +1,9 @@
 """What an edit to the policy changed, and whether it may let through what used to fail."""
 
+import json
 from typing import Literal, NamedTuple
 
-from failure_lens.policy.parsing import Check, Policy
+from failure_lens.policy.models import Check, Policy
 
 
 class KeyChange(NamedTuple):
@@ -43,8 +44,39 @@ def policy_differences(old: Policy, new: Policy) -> list[PolicyDifference]:
 
 
 def _key_changes(before: Check, after: Check) -> tuple[KeyChange, ...]:
-    return tuple(
-        KeyChange(key, repr(value), repr(getattr(after, key)), weakens=True)
-        for key, value in before._asdict().items()
-        if value != getattr(after, key)
-    )
+    changes = []
+    new_settings = after.settings()
+    for key, value in before.settings().items():
+        if value != new_settings[key]:
+            weakens = _weakens(key, before, after)
+            changes.append(KeyChange(key, _spell(before, key), _spell(after, key), weakens))
+    return tuple(changes)
+
+
+def _weakens(key: str, before: Check, after: Check) -> bool:
+    """Tell whether a change to this key may weaken the check. In doubt, it does."""
+    if key == "sandbox":
+        return before.sandbox
+    if key == "writable":
+        return before.sandbox and not set(after.writable) <= set(before.writable)
+    if key == "tests":
+        added = after.tests[len(before.tests) :]
+        is_extended = after.tests == before.tests + added
+        return not is_extended or any(glob.startswith("!") for glob in added)
+    return True
+
+
+def _spell(check: Check, key: str) -> str:
+    from receipt_core.redact import redact, secret_values  # noqa: PLC0415 (slow, and seldom needed)
+
+    value = check.settings()[key]
+    if value is None:
+        return "(not set)"
+    if key == "env" and check.env:
+        pairs = [f"{name} = {json.dumps(text, ensure_ascii=False)}" for name, text in check.env]
+        spelled = f"{{ {', '.join(pairs)} }}"
+    elif key == "env":
+        spelled = "{}"
+    else:
+        spelled = json.dumps(value, ensure_ascii=False)
+    return redact(spelled, secret_values(dict(check.env)))

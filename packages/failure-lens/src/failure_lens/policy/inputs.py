@@ -2,109 +2,179 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 
-from failure_lens.policy.parsing import POLICY_NAMES, Check, Policy
+from failure_lens.policy.models import ALL_FILES, Check
+from failure_lens.policy.parsing import POLICY_NAMES
+from failure_lens.policy.reports import Reports
 from receipt_core.digest import digest
-from receipt_core.tree import Change, Problem, globs
-from receipt_core.tree.manifest import IGNORED, LINK
+from receipt_core.globs import GlobSet, is_glob
+from receipt_core.tree import Change, Problem, Snapshot
+from receipt_core.tree.manifest import IGNORED, LINK, decode
 
 # Python rewrites these as it runs. They count for nothing even if `git add -A` has swept them in.
 _BYTECODE = r"(?:^|/)__pycache__/[^/]+\.(?:cpython-|pypy)\d[^/]*\.pyc$"
 
 
 def named_paths(checks: Iterable[Check]) -> list[str]:
-    """The inputs that are exact paths, and so count even if git ignores them."""
-    exact = (
-        glob
-        for check in checks
-        for glob in check.inputs
-        if not glob.startswith("!") and not globs.is_glob(glob)
-    )
-    return [path for glob in exact if (path := posixpath.normpath(glob.lstrip("/"))) != "."]
+    """List the inputs that are exact paths, and so count even if git ignores them."""
+    exact = [fixed_start(glob) for glob in _selecting_globs(checks) if not is_glob(glob)]
+    return [path for path in exact if path]
+
+
+def outside_folders(checks: Iterable[Check]) -> list[str]:
+    """List the folders outside the project in which a glob looks, such as `../shared`."""
+    starts = [fixed_start(glob) for glob in _selecting_globs(checks) if is_glob(glob)]
+    return [start for start in starts if _is_outside(start)]
+
+
+def fixed_start(glob: str) -> str:
+    """Return the path that a glob begins with, up to the first name that has a wildcard."""
+    names = posixpath.normpath(glob.lstrip("/")).split("/")
+    start = "/".join(takewhile(lambda name: not is_glob(name), names))
+    return "" if start == "." else start
 
 
 class Inputs:
-    """`links` are the tree's symbolic links: what an input points at is an input too."""
+    """The files that one check depends on.
 
-    def __init__(self, check: Check, policy: Policy | None, links: Mapping[str, str]) -> None:
-        self._rules = [_rule(glob) for glob in reversed(check.inputs)]
-        self._default = check.inputs[0].startswith("!")
+    `links` are the tree's symbolic links, since what an input points at is an input too.
+    """
+
+    def __init__(self, check: Check, reports: Reports, links: Mapping[str, str]) -> None:
+        self._check = check
+        self._reports = reports
+        self._globs = GlobSet(map(_plain_glob, check.inputs))
+        self._is_selected_by_default = check.inputs[0].startswith("!")
         self._named = tuple(f"{path}/" for path in named_paths([check]))
-        # The policy is judged key by key instead, so that another check's table can change freely.
-        others = policy.checks.values() if policy else ()
-        self._never = {
-            *POLICY_NAMES,
-            *(path for each in (check, *others) for path in each.report_paths()),
-        }
-        self._globs = [glob.removeprefix("./").lstrip("/") for glob in check.inputs]
-        self._targets: tuple[str, ...] = ()
-        if check.inputs != ("**",):
-            self._follow(dict(links))
+        self._linked: set[str] = set()  # links among the inputs, and where they lead
+        if check.inputs != ALL_FILES:
+            self._follow_links(links)
 
-    def changed(self, changes: Iterable[Change]) -> list[Change]:
-        def seen(path: str, value: str | None) -> str | None:
-            return value.removeprefix(IGNORED) if value and self._counts(path, value) else None
-
-        mine = (
-            Change(path, seen(path, before), seen(path, after)) for path, before, after in changes
-        )
-        return [change for change in mine if change.before != change.after]
-
-    def digest(self, files: Mapping[str, str]) -> str:
-        mine = (
-            f"{path}\0{value.removeprefix(IGNORED)}\0"
-            for path, value in files.items()
-            if self._counts(path, value)
-        )
-        return digest("".join(sorted(mine)))
-
-    def obscured(self, problems: Iterable[Problem]) -> list[str]:
-        """The problems that may hide an input. Nobody knows what an unreadable folder holds."""
-        return [
-            str(p)
-            for p in problems
-            if not p.path or self._matches(p.path, p.path.endswith("/") or self._default)
-        ]
-
-    def _counts(self, path: str, value: str) -> bool:
-        if value.startswith(IGNORED) and not f"{path}/".startswith(self._named):
-            return False  # it is in the tree for another check's sake
+    def includes(self, path: str, fingerprint: str = "") -> bool:
+        """Tell whether the check depends on a file, which has this fingerprint in the tree."""
+        if not self._selects(path, fingerprint):
+            return False
+        if path in POLICY_NAMES:
+            return False  # it is compared key by key, so that other checks can change freely
         if path.endswith(".pyc") and re.search(_BYTECODE, path):
             return False
-        return path not in self._never and (
-            self._matches(path, self._default)
-            or (value.startswith(LINK) and self._matches(f"{path}/", False))
-        )
+        return not self._reports.includes(path, self._check)
+
+    def changed(self, changes: Iterable[Change]) -> list[Change]:
+        """Keep the changes that touch an input."""
+        kept = []
+        for change in changes:
+            before = self._content(change.path, change.before)
+            after = self._content(change.path, change.after)
+            if before != after:
+                kept.append(Change(change.path, before, after))
+        return kept
+
+    def digest(self, files: Mapping[str, str]) -> str:
+        """Digest the names and contents of the inputs among these files."""
+        entries = []
+        for path, fingerprint in files.items():
+            if self.includes(path, fingerprint):
+                entries.append(f"{path}\0{fingerprint.removeprefix(IGNORED)}\0")
+        return digest("".join(sorted(entries)))
+
+    def doubts(self, tree: Snapshot) -> list[str]:
+        """Say why this tree cannot show whether the inputs changed, if it cannot."""
+        hiding = [str(problem) for problem in tree.problems if self._may_hide_input(problem)]
+        if hiding or not self.select_nothing(tree):
+            return hiding
+        return [f"its inputs match no file: {', '.join(self._check.inputs)}"]
+
+    def select_nothing(self, tree: Snapshot) -> bool:
+        """Tell whether the check has `inputs` of its own, and they match no file of the tree."""
+        if self._check.inputs == ALL_FILES:
+            return False
+        for block in tree.blocks.values():  # one at a time, as the first mostly settles it
+            files = decode([block])
+            if any(self._selects(path, fingerprint) for path, fingerprint in files.items()):
+                return False
+        return True
+
+    def _content(self, path: str, fingerprint: str | None) -> str | None:
+        if fingerprint and self.includes(path, fingerprint):
+            return fingerprint.removeprefix(IGNORED)
+        return None
+
+    def _selects(self, path: str, fingerprint: str) -> bool:
+        if fingerprint.startswith(IGNORED) and not f"{path}/".startswith(self._named):
+            return False  # it is in the tree for another check's sake
+        if self._matches(path, self._is_selected_by_default):
+            return True
+        return fingerprint.startswith(LINK) and self._matches(f"{path}/", default=False)
+
+    def _may_hide_input(self, problem: Problem) -> bool:
+        if not problem.path:
+            return True
+        is_folder = problem.path.endswith("/")  # nobody knows what an unreadable folder holds
+        return self._matches(problem.path, is_folder or self._is_selected_by_default)
 
     def _matches(self, path: str, default: bool) -> bool:
-        if self._targets and f"{path}/".startswith(self._targets):
+        if self._linked and not self._linked.isdisjoint(_path_and_parents(path)):
             return True
-        for pattern, is_wanted in self._rules:
-            if pattern is None or pattern.match(path):
-                return is_wanted
-        return default
+        return self._globs.matches(path, default and not _is_outside(path))
 
-    def _follow(self, links: dict[str, str]) -> None:
-        while found := [
-            path
-            for path, value in links.items()
-            if self._counts(path, value) or self._leads_on(path)
-        ]:
-            for path in found:
-                target = posixpath.normpath(
-                    posixpath.join(posixpath.dirname(path), links.pop(path).removeprefix(LINK))
-                )
-                self._targets += (f"{path}/", "" if target == "." else f"{target}/")
+    def _follow_links(self, links: Mapping[str, str]) -> None:
+        pending = [link for link, fingerprint in links.items() if self.includes(link, fingerprint)]
+        for glob in self._check.inputs:  # `lib/a.py` is named by way of `lib`, if that is a link
+            pending += _path_and_parents(fixed_start(glob))
 
-    def _leads_on(self, link: str) -> bool:
-        """Whether an input is named by way of this link, as `lib/a.py` is when `lib` is one."""
-        return any(path.startswith(f"{link}/") for path in (*self._globs, *self._targets))
+        in_order = sorted(links)
+        followed = set()
+        while pending:
+            link = pending.pop()
+            if link in followed or link not in links:
+                continue
+            followed.add(link)
+            target = _target(link, links[link])
+            if target not in self._linked:
+                pending += _path_and_parents(target)
+                pending += _paths_below(target, in_order)
+            self._linked.update((link, target))
 
 
-def _rule(glob: str) -> tuple[re.Pattern[str] | None, bool]:
-    """None matches everything."""
-    bare = re.sub(r"^\./", "/", glob.removeprefix("!"))
-    return None if bare in ("**", ".", "/") else re.compile(
-        globs.translate(bare)
-    ), not glob.startswith("!")
+def _selecting_globs(checks: Iterable[Check]) -> list[str]:
+    return [glob for check in checks for glob in check.inputs if not glob.startswith("!")]
+
+
+def _plain_glob(glob: str) -> str:
+    """Spell a glob as the tree spells paths. Here `build/` also names a file or link `build`."""
+    negation = "!" if glob.startswith("!") else ""
+    path = glob.removeprefix("!")
+    if ".." in path.split("/"):
+        path = posixpath.normpath(path.lstrip("/"))
+        return f"{negation}{path}" if _is_outside(path) else f"{negation}./{path}"
+    return negation + (path.rstrip("/") or ".")
+
+
+def _is_outside(path: str) -> bool:
+    return path == ".." or path.startswith("../")
+
+
+def _target(link: str, fingerprint: str) -> str:
+    """Return where a link leads, relative to the root. The root itself is the empty text."""
+    written = fingerprint.removeprefix(LINK)
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(link), written))
+    return "" if target == "." else target
+
+
+def _path_and_parents(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+    yield ""
+
+
+def _paths_below(folder: str, sorted_paths: list[str]) -> list[str]:
+    if not folder:
+        return sorted_paths
+    first = bisect_left(sorted_paths, f"{folder}/")
+    end = bisect_left(sorted_paths, f"{folder}0")  # "0" is the character after "/"
+    return sorted_paths[first:end]

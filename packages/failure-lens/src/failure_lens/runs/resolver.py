@@ -1,7 +1,6 @@
 """`run:RUN_ID/CHECK`: a check's result, cited from the ledger."""
 
 import os
-from functools import cache
 from pathlib import Path
 
 from failure_lens.diagnostics.report import fit, render
@@ -12,10 +11,14 @@ from receipt_core.errors import ReceiptError
 from receipt_core.git import counterpart
 
 _EXCERPT_BYTES = 300
+_REASONS_SHOWN = 2
 
 
 class RunResolver:
-    """`start` is where the writer stands, since the policy may be in a folder below the entry's root."""
+    """Pins and re-examines citations of runs.
+
+    `start` is where the writer stands, since the policy may be in a folder below the entry's root.
+    """
 
     scheme = "run"
 
@@ -23,44 +26,52 @@ class RunResolver:
         self._start = start
 
     def pin(self, citation: Citation, root: Path) -> Pin:
+        """Find the cited result, and return what the ledger is to keep of it."""
         run_id, _, check = citation.target.partition("/")
         if not check or citation.lines:
             raise ReceiptError(f"{citation}: write run:RUN_ID/CHECK, or run:latest/CHECK.")
         checkout = Checkout.around(counterpart(self._start, root))
-        record = find_record(*checkout.stored(), run_id, check)
+        record = find_record(checkout.stored(), run_id, check)
         if record.status == "running":
             raise ReceiptError(f"{citation}: the check is still running.")
-        said = render(fit(checkout.store.analysis(record), _EXCERPT_BYTES, as_text=True))
+
+        outcome: str = record.status
+        if record.partial:
+            outcome += " (selected tests only)"
+        causes = render(fit(checkout.store.analysis(record), _EXCERPT_BYTES, as_text=True))
         detail = {
             "run": record.run_id,
             "check": check,
             "folder": Path(os.path.relpath(checkout.root, root)).as_posix(),
+            "status": outcome,
         }
-        excerpt = f"{check} {record.status}\n{said}".strip()
-        return Pin(
-            f"run:{record.run_id}/{check}",
-            record.setting,
-            excerpt,
-            detail | {"status": record.status},
-        )
+        excerpt = f"{check} {outcome}\n{causes}".strip()
+        return Pin(f"run:{record.run_id}/{check}", record.conditions_digest, excerpt, detail)
 
     def examine(self, pins: list[Pin], root: Path) -> list[Standing]:
-        @cache
-        def judge_of(folder: str) -> FreshnessChecker:
-            checkout = Checkout.around(root / folder)
-            return FreshnessChecker(checkout, checkout.policy())
+        """Say of each pinned result whether it is still about the project as it is."""
+        checkers: dict[str, FreshnessChecker] = {}
+        standings = []
+        for pin in pins:
+            folder = pin.detail["folder"]
+            if folder not in checkers:
+                checkout = Checkout.around(root / folder)
+                checkers[folder] = FreshnessChecker(checkout, checkout.policy())
+            standings.append(_standing(pin, checkers[folder]))
+        return standings
 
-        return [_standing(pin, judge_of(pin.detail["folder"])) for pin in pins]
 
+def _standing(pin: Pin, checker: FreshnessChecker) -> Standing:
+    check = pin.detail["check"]
+    then = f"that run: {pin.detail['status']}"
+    now = "the check is gone"
+    if check in checker.policy.checks:
+        status = checker.status(check)
+        now = f"the check now: {status.status}, {status.freshness}"
 
-def _standing(pin: Pin, judge: FreshnessChecker) -> Standing:
-    check, then = pin.detail["check"], f"that run: {pin.detail['status']}"
-    now = judge.status(check) if check in judge.policy.checks else None
-    present = f"the check now: {now.status}, {now.freshness}" if now else "the check is gone"
-    record = next(
-        (record for record in judge.history(check) if record.run_id == pin.detail["run"]), None
-    )
-    if not record:
-        return Standing("unknown", f"{then}, and it is no longer stored; {present}")
-    freshness, reasons = judge.judge(record)
-    return Standing(freshness, "; ".join([then, *reasons[:2], present]))
+    for record in checker.history(check):
+        if record.run_id == pin.detail["run"]:
+            judgement = checker.judge(record)
+            note = "; ".join([then, *judgement.reasons[:_REASONS_SHOWN], now])
+            return Standing(judgement.freshness, note)
+    return Standing("unknown", f"{then}, and it is no longer stored; {now}")

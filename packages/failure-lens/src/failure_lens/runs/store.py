@@ -1,23 +1,26 @@
 """All SQL for runs."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from failure_lens.diagnostics.models import Analysis, Counts, Diagnostic, Place
+from failure_lens.diagnostics.models import Analysis
+from failure_lens.diagnostics.stored import analysis_from_stored, analysis_to_stored
 from failure_lens.logs.log import Log
+from failure_lens.logs.stored import log_from_stored, log_to_stored
 from failure_lens.models import State
+from failure_lens.runs import retention
+from failure_lens.runs.environment import Environment
 from failure_lens.runs.records import CheckRecord, RunRecord
-from receipt_core.budget import Json
-from receipt_core.db import Database
+from receipt_core.db import Database, decoding
 from receipt_core.tree import Change, Snapshot, blobs
 from receipt_core.tree.blobs import BlobStore
 
-KEPT_RUNS = 50
-KEPT_BASES = 100
+_Value = TypeVar("_Value")
 
 _VERSION_1 = (
     blobs.SCHEMA,
@@ -42,168 +45,199 @@ _VERSION_1 = (
         inputs TEXT NOT NULL  -- JSON: for each check, the digest of its inputs there
     )""",
 )
-_RUNS = "SELECT id, state, created_at, checks, tree FROM runs"
 
 
 class RunStore:
+    """The runs of one project, in its state folder."""
+
     def __init__(self, state: Path) -> None:
         self._database = Database(state / "runs.sqlite3", [_VERSION_1])
 
-    def runs(self) -> list[RunRecord]:
-        """The latest first."""
-        rows = self._query(f"{_RUNS} ORDER BY number DESC")
-        return [
-            RunRecord(id_, state, at, json.loads(checks), tree)
-            for id_, state, at, checks, tree in rows
-        ]
-
-    def records(self) -> list[CheckRecord]:
-        """The latest first."""
-        return [
-            _record(text)
-            for (text,) in self._query("SELECT record FROM results ORDER BY number DESC")
-        ]
+    def runs_and_records(self) -> tuple[list[RunRecord], list[CheckRecord]]:
+        """Return every run and every result, the latest first, as of one moment."""
+        if not self._database.exists():
+            return [], []
+        with self._database.read() as connection:
+            return self._runs(connection), self._records(connection)
 
     def salt(self) -> str:
-        with self._database.read() as connection:
-            return str(connection.execute("SELECT salt FROM settings").fetchone()[0])
+        """Return the random text that this store mixes into the digests of variables."""
+        with self._database.read() as connection, decoding(self._database.path):
+            return str(connection.execute("SELECT salt FROM settings").fetchone()["salt"])
 
-    def changes(self, stored: str, tree: Snapshot) -> list[Change]:
+    def changes(self, stored_tree: str, tree: Snapshot) -> list[Change]:
+        """List what differs between a stored snapshot, named by its digest, and `tree`."""
         with self._database.read() as connection:
-            return BlobStore(connection).changes(stored, tree)
+            return BlobStore(connection).changes(stored_tree, tree)
 
-    def environment(self, record: CheckRecord) -> Json:
+    def environment(self, record: CheckRecord) -> Environment:
+        """Return the environment that a check ran in."""
         with self._database.read() as connection:
-            return dict(json.loads(BlobStore(connection).get(record.environment)))
+            data = BlobStore(connection).get(record.environment)
+        return self._decode(data, Environment.from_stored)
 
     def analysis(self, record: CheckRecord) -> Analysis:
+        """Return what was found in a check's output. It is empty if the check never ended."""
         data = self._output("analysis", record)
-        return _analysis(data) if data else Analysis(complete=False)
+        if data is None:
+            return Analysis(complete=False)
+        return self._decode(data, analysis_from_stored)
 
     def log(self, record: CheckRecord) -> Log:
-        return Log(**self._output("log", record) or asdict(Log([], [], 0, False)))
+        """Return what is kept of a check's output. It is empty if the check never ended."""
+        data = self._output("log", record)
+        if data is None:
+            return Log(lines=[], numbers=[], total_lines=0, truncated=False)
+        return self._decode(data, log_from_stored)
 
     def has_base(self, label: str) -> bool:
-        return bool(self._query("SELECT 1 FROM bases WHERE label = ?", label))
+        """Tell whether `add_base` has been given this label."""
+        if not self._database.exists():
+            return False
+        with self._database.read() as connection:
+            query = "SELECT 1 FROM bases WHERE label = ?"
+            return connection.execute(query, [label]).fetchone() is not None
 
-    def add_base(self, label: str, inputs: Mapping[str, str]) -> None:
+    def add_base(self, label: str, inputs_digests: Mapping[str, str]) -> None:
+        """Note a state of the project whose failures are to outlast other old runs."""
         with self._database.write() as connection:
-            connection.execute(
-                "REPLACE INTO bases VALUES (NULL, ?, ?)", [label, json.dumps(inputs)]
-            )
+            row = [label, json.dumps(inputs_digests)]
+            connection.execute("REPLACE INTO bases VALUES (NULL, ?, ?)", row)
             older = "SELECT number FROM bases ORDER BY number DESC LIMIT -1 OFFSET ?"
-            connection.execute(f"DELETE FROM bases WHERE number IN ({older})", [KEPT_BASES])
+            delete = f"DELETE FROM bases WHERE number IN ({older})"
+            connection.execute(delete, [retention.KEPT_BASES])
 
     def begin_run(self, run: RunRecord, tree: Snapshot) -> None:
-        """The caller holds the lock, so any other run that reads as running is dead."""
+        """Store a run that is starting. The caller holds the lock, so any other one is dead."""
         with self._database.write() as connection:
             connection.execute("UPDATE runs SET state = 'interrupted' WHERE state = 'running'")
-            BlobStore(connection).put_tree(tree)
-            row = [run.id, run.state, run.created_at, json.dumps(run.checks), run.tree]
-            connection.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            _insert_run(connection, run, tree)
 
-    def begin_check(self, record: CheckRecord, tree: Snapshot, environment: Json) -> CheckRecord:
+    def begin_check(self, record: CheckRecord, tree: Snapshot, environment: Environment) -> None:
+        """Store a check that is starting, with the snapshot and environment that it names."""
         with self._database.write() as connection:
-            blobs = BlobStore(connection)
-            blobs.put_tree(tree)
-            record = record._replace(environment=blobs.put(json.dumps(environment).encode()))
-            row = [record.run_id, record.check, _text(record)]
-            connection.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, NULL, NULL)", row)
-        return record
+            _insert_check(connection, record, tree, environment)
 
     def end_check(self, record: CheckRecord, analysis: Analysis, log: Log) -> None:
+        """Store how a check ended."""
         with self._database.write() as connection:
-            outputs = [
-                BlobStore(connection).put(json.dumps(part, default=vars).encode())
-                for part in (analysis, log)
-            ]
-            update = (
-                "UPDATE results SET record = ?, analysis = ?, log = ? WHERE run = ? AND name = ?"
-            )
-            connection.execute(update, [_text(record), *outputs, record.run_id, record.check])
+            _update_check(connection, record, analysis, log)
 
     def end_run(self, run_id: str, state: State) -> None:
+        """Store how a run ended, and delete the runs that have expired."""
         with self._database.write() as connection:
             connection.execute("UPDATE runs SET state = ? WHERE id = ?", [state, run_id])
-            _forget_old_runs(connection)
+            self._delete_expired(connection)
 
-    def _output(self, column: str, record: CheckRecord) -> Any:
+    def add_finished(
+        self,
+        run: RunRecord,
+        record: CheckRecord,
+        tree: Snapshot,
+        environment: Environment,
+        analysis: Analysis,
+        log: Log,
+    ) -> None:
+        """Store, in one step, a run that another program made. It needs no lock."""
+        with self._database.write() as connection:
+            _insert_run(connection, run, tree)
+            _insert_check(connection, record, tree, environment)
+            _update_check(connection, record, analysis, log)
+            self._delete_expired(connection)
+
+    @contextmanager
+    def restored_if_deleted(self) -> Iterator[None]:
+        """Put the store back if it is deleted meanwhile, as by a check that runs `git clean`.
+
+        A file that is open outlives its name, so a connection can still copy it.
+        """
+        path = self._database.path
+        with closing(sqlite3.connect(path)) as survivor:
+            opened = os.stat(path)
+            try:
+                yield
+            finally:
+                if not (path.exists() and os.path.samestat(opened, os.stat(path))):
+                    with self._database.connect() as replacement:
+                        survivor.backup(replacement)
+
+    def _runs(self, connection: sqlite3.Connection) -> list[RunRecord]:
+        return [
+            RunRecord(
+                id=row["id"],
+                state=row["state"],
+                created_at=row["created_at"],
+                checks=self._decode(row["checks"], tuple),
+                tree=row["tree"],
+            )
+            for row in connection.execute("SELECT * FROM runs ORDER BY number DESC")
+        ]
+
+    def _records(self, connection: sqlite3.Connection) -> list[CheckRecord]:
+        rows = connection.execute("SELECT record FROM results ORDER BY number DESC")
+        return [self._decode(row["record"], CheckRecord.from_stored) for row in rows]
+
+    def _output(self, column: str, record: CheckRecord) -> bytes | None:
         with self._database.read() as connection:
             query = f"SELECT {column} FROM results WHERE run = ? AND name = ?"
             row = connection.execute(query, [record.run_id, record.check]).fetchone()
-            return json.loads(BlobStore(connection).get(row[0])) if row and row[0] else None
+            if row is None or row[column] is None:
+                return None
+            return BlobStore(connection).get(row[column])
 
-    def _query(self, query: str, *values: str) -> list[sqlite3.Row]:
-        if not self._database.exists():
-            return []
-        with self._database.read() as connection:
-            return connection.execute(query, values).fetchall()
+    def _delete_expired(self, connection: sqlite3.Connection) -> None:
+        runs = self._runs(connection)
+        if len(runs) <= retention.KEPT_RUNS:
+            return
+        bases: set[tuple[str, str]] = set()
+        for row in connection.execute("SELECT inputs FROM bases"):
+            bases.update(self._decode(row["inputs"], dict).items())
+        records = self._records(connection)
+        expired = retention.expired_runs(runs, records, bases)
+        if not expired:
+            return
+        for run_id in expired:
+            connection.execute("DELETE FROM runs WHERE id = ?", [run_id])
+            connection.execute("DELETE FROM results WHERE run = ?", [run_id])
 
+        trees = [run.tree for run in runs if run.id not in expired]
+        other_blobs = []
+        for record in records:
+            if record.run_id not in expired:
+                trees.append(record.tree)
+                other_blobs.append(record.environment)
+        for row in connection.execute("SELECT analysis, log FROM results"):
+            other_blobs += [row["analysis"], row["log"]]
+        BlobStore(connection).sweep(trees, other_blobs)
 
-def _forget_old_runs(connection: sqlite3.Connection) -> None:
-    """Keep the latest runs, each check's latest, and each check's latest failure on every base."""
-    old = {
-        id_
-        for (id_,) in connection.execute(
-            "SELECT id FROM runs ORDER BY number DESC LIMIT -1 OFFSET ?", [KEPT_RUNS]
-        )
-    }
-    if not old:
-        return
-    records = [
-        _record(text)
-        for (text,) in connection.execute("SELECT record FROM results ORDER BY number")
-    ]
-    bases = {
-        pair
-        for (text,) in connection.execute("SELECT inputs FROM bases")
-        for pair in json.loads(text).items()
-    }
-    failures = {
-        (r.check, r.inputs): r.run_id
-        for r in records
-        if r.status == "failed" and (r.check, r.inputs) in bases
-    }
-    old -= {*{record.check: record.run_id for record in records}.values(), *failures.values()}
-    if old:
-        connection.executemany("DELETE FROM runs WHERE id = ?", [(id_,) for id_ in old])
-        connection.executemany("DELETE FROM results WHERE run = ?", [(id_,) for id_ in old])
-        kept = [record for record in records if record.run_id not in old]
-        trees = [*_column(connection, "tree", "runs"), *(record.tree for record in kept)]
-        outputs = [
-            *_column(connection, "analysis", "results"),
-            *_column(connection, "log", "results"),
-        ]
-        BlobStore(connection).sweep(trees, [*outputs, *(record.environment for record in kept)])
+    def _decode(self, text: str | bytes, rebuild: Callable[[Any], _Value]) -> _Value:
+        with decoding(self._database.path):
+            return rebuild(json.loads(text))
 
 
-def _column(connection: sqlite3.Connection, column: str, table: str) -> Iterable[str]:
-    return [value for (value,) in connection.execute(f"SELECT {column} FROM {table}")]
+def _insert_run(connection: sqlite3.Connection, run: RunRecord, tree: Snapshot) -> None:
+    BlobStore(connection).put_tree(tree)
+    row = [run.id, run.state, run.created_at, json.dumps(run.checks), run.tree]
+    connection.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
 
-def _text(record: CheckRecord) -> str:
-    return json.dumps(record._asdict(), default=vars)
+def _insert_check(
+    connection: sqlite3.Connection, record: CheckRecord, tree: Snapshot, environment: Environment
+) -> None:
+    blob_store = BlobStore(connection)
+    blob_store.put_tree(tree)
+    blob_store.put(json.dumps(environment.to_stored()).encode(), record.environment)
+    row = [record.run_id, record.check, json.dumps(record.to_stored())]
+    connection.execute("INSERT INTO results VALUES (NULL, ?, ?, ?, NULL, NULL)", row)
 
 
-def _record(text: str) -> CheckRecord:
-    data = json.loads(text)
-    return CheckRecord(
-        **data
-        | {
-            "rewritten": tuple(data["rewritten"]),
-            "tests": data["tests"] and Counts(**data["tests"]),
-        }
-    )
-
-
-def _analysis(data: Json) -> Analysis:
-    def diagnostic(item: Json) -> Diagnostic:
-        places, frames = (
-            tuple(Place(**place) for place in item.pop(key)) for key in ("places", "frames")
-        )
-        return Diagnostic(**item, places=places, frames=frames)
-
-    tests = data["tests"] and Counts(**data["tests"])
-    return Analysis(
-        tuple(map(diagnostic, data["diagnostics"])), tests, data["tail"], data["complete"]
+def _update_check(
+    connection: sqlite3.Connection, record: CheckRecord, analysis: Analysis, log: Log
+) -> None:
+    blob_store = BlobStore(connection)
+    analysis_key = blob_store.put(json.dumps(analysis_to_stored(analysis)).encode())
+    log_key = blob_store.put(json.dumps(log_to_stored(log)).encode())
+    connection.execute(
+        "UPDATE results SET record = ?, analysis = ?, log = ? WHERE run = ? AND name = ?",
+        [json.dumps(record.to_stored()), analysis_key, log_key, record.run_id, record.check],
     )

@@ -1,197 +1,229 @@
-"""The report of a run."""
+"""The report of a run, as JSON within a number of bytes."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from failure_lens.diagnostics.report import fit, render
+from failure_lens.diagnostics.models import Diagnostic
+from failure_lens.diagnostics.report import fit
 from failure_lens.models import SCHEMA_VERSION, Comparison, Result, Run
+from failure_lens.views.run_text import render_run
 from receipt_core.budget import Json, clip, encode, json_size, largest_fitting
 from receipt_core.commands import command
 from receipt_core.errors import ReceiptError
-from receipt_core.text import one_line
 
 MAX_BYTES = 6000
 LIMITS = (
-    "Fresh is not correct: ignored files and external services go unseen. Checks run unsandboxed.",
+    "A pass covers only what the check tests. Changes to ignored files or services go unnoticed.",
 )
 
-_WHOLE = 1 << 40
-_LEAST_SHARE = (
-    300  # bytes of diagnostics for each failing check, before other lists are cut further
-)
-_KINDS = ("new", "resolved", "unchanged")
-_ESSENTIAL = ("check", "status", "freshness", "diagnostics", "diagnostics_omitted", "tail")
+_UNLIMITED = 1 << 40
+_USUAL_LIST_LIMIT = 50
+_SMALLER_LIST_LIMITS = (10, 3, 1)
+_LEAST_SHARE = 300  # bytes of diagnostics for each failing check, before other lists are cut more
+_SHARE_STEP = 50
+_ESSENTIAL_KEYS = ("check", "status", "freshness", "diagnostics", "diagnostics_omitted", "tail")
 
 
 def as_json(
     run: Run, max_bytes: int | None = MAX_BYTES, offset: int = 0, *, ascii_only: bool = False
 ) -> Json:
-    """None gives everything. `offset` passes over that many causes of each result."""
-    return _fitted(
-        run,
-        max_bytes,
-        offset,
-        lambda data: json_size(data, ascii_only=ascii_only),
-        ascii_only=ascii_only,
-    )
+    """Report a run within `max_bytes`, or whole for None. `offset` passes over that many causes."""
+    report = _Report(run, offset, ascii_only=ascii_only, as_text=False)
+    return report.fitted(max_bytes, lambda data: json_size(data, ascii_only=ascii_only))
 
 
-def as_text(run: Run, max_bytes: int | None = MAX_BYTES, offset: int = 0) -> str:
-    return _text(
-        _fitted(run, max_bytes, offset, lambda data: len(encode(_text(data))), as_text=True)
-    )
+def as_text(run: Run, max_bytes: int | None = MAX_BYTES) -> str:
+    """Report a run for a person, within `max_bytes`, or whole for None."""
+    report = _Report(run, offset=0, ascii_only=False, as_text=True)
+    return render_run(report.fitted(max_bytes, lambda data: len(encode(render_run(data)))))
 
 
 def only(run: Run, check: str | None) -> Run:
-    """The run with one check's result alone, or as it is for None."""
+    """Return the run with one check's result alone, or as it is for None."""
     if check is None:
         return run
-    if not (results := tuple(result for result in run.results if result.check == check)):
+    results = tuple(result for result in run.results if result.check == check)
+    if not results:
         raise ReceiptError(f"Run {run.run_id} has no check {check!r}.")
     comparison = run.comparison and tuple(item for item in run.comparison if item.check == check)
     return replace(run, results=results, comparison=comparison)
 
 
-def _fitted(
-    run: Run, max_bytes: int | None, offset: int, size: Callable[[Json], int], **measure: bool
-) -> Json:
-    """Lists of files and reasons shrink before diagnostics do. The failing checks then share what room is left."""
-
-    def build(most: int, share: int | None) -> Json:
-        parts = [fit(result.analysis, share, offset=offset, **measure) for result in run.results]
-        return _run(run, parts, most, offset)
-
-    if max_bytes is None:
-        return build(_WHOLE, None)
-    if size(whole := build(50, max_bytes)) < max_bytes:
-        return whole
-    most = next((most for most in (10, 3, 1) if size(build(most, _LEAST_SHARE)) < max_bytes), 0)
-    steps = largest_fitting(
-        max_bytes // 50, lambda steps: size(build(most, 50 * steps)) < max_bytes
-    )
-    data = build(most, max(1, 50 * steps))
-    if size(data) >= max_bytes:  # so many checks that not even one cause of each will fit
-        for item in data["results"]:
-            omitted = len(item["diagnostics"]) + item["diagnostics_omitted"]
-            item.update(diagnostics=[], tail=None, diagnostics_omitted=omitted)
-    return data
-
-
-def _run(run: Run, parts: list[Json], most: int, offset: int) -> Json:
-    """`most` bounds every list but the diagnostics. At 0, each result keeps only its essential keys."""
-    results = [
-        _result(result, part, most, offset) for result, part in zip(run.results, parts, strict=True)
-    ]
-    data = {
-        "schema_version": SCHEMA_VERSION,
-        "found": run.run_id is not None,
-        "run_id": run.run_id,
-        "state": run.state,
-        "created_at": run.created_at or None,
-        "freshness": run.freshness,
-        "results": results,
-        "comparison": None
-        if run.comparison is None
-        else [_comparison(item, most) for item in run.comparison],
-        "comparison_scope": "Causes are matched by stable id.",
-        "changed_files": run.changed_files.to_dict(most),
-        "limits": list(LIMITS),
-        "project": run.project,
-        "executed": run.executed,
-    }
-    cut = [
-        item["check"] for item, part in zip(results, parts, strict=True) if is_cut(part) or not most
-    ]
-    if cut and run.run_id:
-        whole = command(
-            "failure-lens", "summary", "--run-id", run.run_id[:8], "--check", cut[0], "--all"
-        )
-        data["more"] = f"{whole}; over MCP, get_run_summary with check and offset"
-    return data | {
-        key: list(names) for key in ("not_started", "skipped") if (names := getattr(run, key))
-    }
-
-
 def is_cut(part: Json) -> bool:
+    """Tell whether `fit` left anything out of an analysis."""
     return bool(part["diagnostics_omitted"] or part.get("shortened"))
 
 
-def _result(result: Result, part: Json, most: int, offset: int) -> Json:
-    data = {
-        "status": result.status,
-        "exit_code": result.exit_code,
-        "duration_seconds": result.duration_seconds,
-        "log_truncated": result.log_truncated,
-        "check": result.check,
-        "argv": [clip(item, 30 * most) for item in result.argv[: 3 * most]],
-        **part,
-        "stored_log_lines": result.stored_log_lines,
-        "stored_log_characters": result.stored_log_characters,
-        "freshness": result.freshness,
-    }
-    optional = {
-        "reasons": list(result.reasons[:most]),
-        "missing_env": list(result.missing_env),
-        "next_offset": part["diagnostics_omitted"] and offset + len(part["diagnostics"]),
-    }
-    return (
-        data | {key: value for key, value in optional.items() if value}
-        if most
-        else {k: data[k] for k in _ESSENTIAL}
-    )
+class _Report:
+    """Builds the JSON of one run at any level of detail.
+
+    `list_limit` bounds every list but the diagnostics, and at 0 leaves a result only its essential
+    keys. `share` is the bytes of diagnostics for each check.
+    """
+
+    def __init__(self, run: Run, offset: int, *, ascii_only: bool, as_text: bool) -> None:
+        self._run = run
+        self._offset = offset
+        self._ascii_only = ascii_only
+        self._as_text = as_text
+
+    def fitted(self, max_bytes: int | None, size: Callable[[Json], int]) -> Json:
+        """Shrink the lists of files and reasons first. The failing checks share what is left."""
+        if max_bytes is None:
+            return self._build(_UNLIMITED, share=None)
+
+        def fits(data: Json) -> bool:
+            return size(data) < max_bytes
+
+        data = self._build(_USUAL_LIST_LIMIT, max_bytes)
+        if fits(data):
+            return data
+        limits = (limit for limit in _SMALLER_LIST_LIMITS if fits(self._build(limit, _LEAST_SHARE)))
+        list_limit = next(limits, 0)
+        steps = largest_fitting(
+            max_bytes // _SHARE_STEP,
+            lambda steps: fits(self._build(list_limit, steps * _SHARE_STEP)),
+        )
+        data = self._build(list_limit, max(1, steps * _SHARE_STEP))
+        if fits(data):
+            return data
+
+        # There are so many checks that not even one cause of each will fit, or not all of them.
+        with_causes = _with_fewer_results(self._build(0, _LEAST_SHARE), _failing_count(self._run))
+        if fits(with_causes):
+            return with_causes
+        _drop_diagnostics(data)
+        count = largest_fitting(len(data["results"]), lambda n: fits(_with_fewer_results(data, n)))
+        return _with_fewer_results(data, count)
+
+    def _build(self, list_limit: int, share: int | None) -> Json:
+        run = self._run
+        results = []
+        cut = []
+        for result in run.results:
+            part = fit(
+                result.analysis,
+                share,
+                offset=self._offset,
+                ascii_only=self._ascii_only,
+                as_text=self._as_text,
+            )
+            results.append(self._result(result, part, list_limit))
+            if is_cut(part):
+                cut.append(result.check)
+        comparison = None
+        if run.comparison is not None:
+            comparison = [_comparison(item, list_limit) for item in run.comparison]
+
+        data: Json = {
+            "schema_version": SCHEMA_VERSION,
+            "found": run.run_id is not None,
+            "run_id": run.run_id,
+            "state": run.state,
+            "created_at": run.created_at or None,
+            "freshness": run.freshness,
+            "results": results,
+            "comparison": comparison,
+            "comparison_scope": "Causes are matched by stable id.",
+            "changed_files": run.changed_files.to_dict(list_limit),
+            "limits": list(LIMITS),
+            "project": run.project,
+            "executed": run.executed,
+            "passed": None if run.state == "running" else run.passed,
+        }
+        if run.run_id and (cut or not list_limit):
+            one_check = ["--check", cut[0]] if cut else []
+            arguments = ["summary", "--run-id", run.run_id[:8], *one_check, "--all"]
+            over_mcp = "over MCP, get_run_summary with check and offset"
+            data["more"] = f"{command('failure-lens', *arguments)}; {over_mcp}"
+        return data | _checks_not_run(run, list_limit)
+
+    def _result(self, result: Result, part: Json, list_limit: int) -> Json:
+        data = {
+            "status": result.status,
+            "exit_code": result.exit_code,
+            "duration_seconds": result.duration_seconds,
+            "log_truncated": result.log_truncated,
+            "check": result.check,
+            "argv": [clip(word, 30 * list_limit) for word in result.argv[: 3 * list_limit]],
+            **part,
+            "stored_log_lines": result.stored_log_lines,
+            "stored_log_characters": result.stored_log_characters,
+            "freshness": result.freshness,
+        }
+        if not list_limit:
+            data = {key: data[key] for key in _ESSENTIAL_KEYS}
+        if result.partial:
+            data["partial"] = True
+        if not list_limit:
+            return data
+
+        if result.origin != "runner":
+            data["origin"] = result.origin
+        if result.reasons:
+            data["reasons"] = list(result.reasons[:list_limit])
+        if result.missing_env:
+            data["missing_env"] = list(result.missing_env)
+        if result.setup:
+            data["setup"] = result.setup
+        if part["diagnostics_omitted"]:
+            data["next_offset"] = self._offset + len(part["diagnostics"])
+        return data
 
 
-def _comparison(item: Comparison, most: int) -> Json:
-    texts = {
-        kind: sorted(clip(cause.text, 60 * most) for cause in getattr(item, kind))
-        for kind in _KINDS
-    }
-    data = {
+def _checks_not_run(run: Run, list_limit: int) -> Json:
+    data: Json = {}
+    lists = {"not_started": run.not_started, "skipped": run.skipped, "left_to_ci": run.left_to_ci}
+    shown = max(list_limit, 20)
+    for key, names in lists.items():
+        if names:
+            data[key] = list(names[:shown])
+        if len(names) > shown:
+            data[f"{key}_omitted"] = len(names) - shown
+    return data
+
+
+def _comparison(item: Comparison, list_limit: int) -> Json:
+    data: Json = {
         "check": item.check,
         "previous_status": item.previous_status,
         "current_status": item.current_status,
     }
-    if not most:
+    if not list_limit:
         return data
-    shown = {f"{kind}_diagnostics": texts[kind][:most] for kind in _KINDS}
-    return (
-        data
-        | shown
-        | {"counts": {kind: len(texts[kind]) for kind in _KINDS}, "complete": item.complete}
-    )
+    causes = {"new": item.new, "resolved": item.resolved, "unchanged": item.unchanged}
+    for kind, diagnostics in causes.items():
+        data[f"{kind}_diagnostics"] = _texts(diagnostics, list_limit)
+    data["counts"] = {kind: len(diagnostics) for kind, diagnostics in causes.items()}
+    data["complete"] = item.complete
+    return data
 
 
-def _text(data: Json) -> str:
-    lines = []
-    for item in data["results"]:
-        how = [f"exit {item['exit_code']}"] if item.get("exit_code") else []
-        how += [f"{item['duration_seconds']:.1f} s"] if item.get("duration_seconds") else []
-        lines.append(
-            f"{item['check']}: {item['status']}, {item['freshness']}"
-            + f" ({', '.join(how)})" * bool(how)
-        )
-        lines += [f"  ! {one_line(reason)}" for reason in item.get("reasons", ())]
-        lines += (
-            [f"  ! not set: {one_line(', '.join(item['missing_env']))}"]
-            if "missing_env" in item
-            else []
-        )
-        lines += [f"  {line}" for line in render({"tests": None} | item).split("\n") if line]
-    lines += [f"{name}: not started" for name in data.get("not_started", ())]
-    lines += [f"{name}: skipped, as it is passed and fresh" for name in data.get("skipped", ())]
-    for item in data["comparison"] or ():
-        counts = "".join(f", {count} {kind}" for kind, count in item.get("counts", {}).items())
-        lines.append(
-            f"{item['check']}, compared: {item['previous_status']} → {item['current_status']}{counts}"
-        )
-        for kind in ("new", "resolved"):
-            lines += [
-                f"  {kind}: {one_line(text.splitlines()[0])}"
-                for text in item.get(f"{kind}_diagnostics", ())
-            ]
-    if "more" in data:
-        lines.append(f"For the rest: {data['more'].partition(';')[0]}")
-    if data["run_id"]:
-        stored = "" if data["executed"] else f", stored at {data['created_at'][:19]}Z"
-        lines.append(f"Run {data['run_id']}: {data['state']}{stored}")
-    return "\n".join(lines)
+def _texts(diagnostics: tuple[Diagnostic, ...], list_limit: int) -> list[str]:
+    texts = sorted(clip(diagnostic.text, 60 * list_limit) for diagnostic in diagnostics)
+    return texts[:list_limit]
+
+
+def _failing_count(run: Run) -> int:
+    return sum(result.status != "passed" for result in run.results)
+
+
+def _drop_diagnostics(data: Json) -> None:
+    for result in data["results"]:
+        result["diagnostics_omitted"] += len(result["diagnostics"])
+        result["diagnostics"] = []
+        result["tail"] = None
+
+
+def _with_fewer_results(data: Json, count: int) -> Json:
+    """Keep `count` results, and among them first those that did not pass."""
+    results = data["results"]
+    if count >= len(results):
+        return data
+    kept = sorted(results, key=lambda result: result["status"] == "passed")[:count]
+    names = {result["check"] for result in kept}
+    comparison = data["comparison"] and [
+        item for item in data["comparison"] if item["check"] in names
+    ]
+    omitted = len(results) - count
+    return data | {"results": kept, "comparison": comparison, "results_omitted": omitted}

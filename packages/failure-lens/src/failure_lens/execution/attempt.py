@@ -1,0 +1,158 @@
+"""Running one check once, and understanding its output. Nothing here is stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from failure_lens.diagnostics.analyze import analyze
+from failure_lens.diagnostics.models import Analysis, ReportFile
+from failure_lens.diagnostics.reports.watch import ReportWatch
+from failure_lens.execution.launching.base import Ending, Launch, Launcher, Stop, refuse
+from failure_lens.execution.launching.local import LocalLauncher
+from failure_lens.execution.launching.sandbox import SandboxLauncher
+from failure_lens.execution.toolchain import setup
+from failure_lens.execution.toolchain.plan import Plan
+from failure_lens.logs.capture import Capture
+from failure_lens.logs.cleaning import clean_text
+from failure_lens.logs.log import Log
+from failure_lens.models import Status
+from failure_lens.policy.models import Check
+from receipt_core.redact import secret_values
+
+_LAST_LINES = 20  # in which a tool says that it is not set up
+_EXCERPT_LINES = 6
+_NO_TESTS_COLLECTED = 5  # pytest's and unittest's exit code
+
+
+class Outcome(NamedTuple):
+    """How one execution of a check ended, and what its output says."""
+
+    status: Status
+    exit_code: int | None
+    duration_seconds: float
+    log: Log
+    analysis: Analysis
+    selected: bool = False  # only some of its tests were run
+    setup: str | None = None  # the command that installs what it lacked to start
+
+    @property
+    def output(self) -> str:
+        """The redacted output."""
+        return "\n".join(self.log.lines)
+
+
+def launcher_for(check: Check, root: Path, project: Path, also_writable: Path | None) -> Launcher:
+    """Choose how to run a check in `root`, which is `project` or a copy of it."""
+    if not check.sandbox:
+        return LocalLauncher()
+    writable = [root / Path(path).expanduser() for path in check.writable]
+    if also_writable:
+        writable.append(also_writable)
+    return SandboxLauncher(root, project, writable, own_variables=list(dict(check.env)))
+
+
+class Attempt:
+    """One execution of a check in `root`, which is the project or a copy of it.
+
+    `passing_log` is the output of an earlier pass, which shows what is normal for this check.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        launch: Launch,
+        root: Path,
+        *,
+        selected: bool = False,
+        passing_log: Log | None = None,
+    ) -> None:
+        self._plan = plan
+        self._launch = launch
+        self._root = root
+        self._selected = selected
+        self._passing_log = passing_log
+        secrets = secret_values(launch.env)
+        self._capture = Capture(root, secrets)
+        self.clean = partial(clean_text, root=root, secrets=secrets)
+
+    def run(self, launcher: Launcher, timeout: float, stop: Stop) -> Outcome:
+        """Launch the check, unless it would test another worktree's code."""
+        obstacle = setup.foreign_environment(self._plan)
+        if obstacle:
+            ending = refuse(self._capture.feed, "the check was not run.")
+            return self._not_started(ending, self._capture.finish(), obstacle)
+
+        reports = ReportWatch(self._root, self._plan.check.report_paths())
+        ending = launcher.run(self._launch, self._capture.feed, timeout, stop)
+        log = self._capture.finish()
+        if ending.status == "launch_error":
+            return self._not_started(ending, log, setup.missing_program(self._plan))
+        outcome = self._understand(ending, log, reports.written())
+        if ending.status == "timeout":
+            return _with_note(outcome, f"The check was ended after its timeout of {timeout:.0f} s.")
+        return outcome
+
+    def read(self, output: str, exit_code: int, duration_seconds: float) -> Outcome:
+        """Understand the output of the check's command, which another program has run."""
+        self._capture.feed(output.encode(errors="replace"))
+        status: Status = "passed" if exit_code == 0 else "failed"
+        ending = Ending(status, exit_code, duration_seconds)
+        return self._understand(ending, self._capture.finish(), reports=())
+
+    def _understand(self, ending: Ending, log: Log, reports: Sequence[ReportFile]) -> Outcome:
+        analysis = self._analyze(log, ending.exit_code, reports)
+        outcome = Outcome(*ending, log=log, analysis=analysis, selected=self._selected)
+        counts = analysis.tests
+
+        if ending.status == "passed" and counts and counts.failed:
+            outcome = outcome._replace(status="failed", analysis=self._analyze(log, 1, reports))
+            return _with_note(outcome, "Tests failed, though the command exited with 0.")
+        if self._selected and _ran_no_test(outcome):
+            outcome = outcome._replace(status="failed", analysis=Analysis(tests=counts))
+            return _with_note(outcome, "No test of that name ran. Is it misspelt, or skipped?")
+        if ending.status == "failed" and counts is None:
+            obstacle = setup.explain_failure(self._plan, log.lines[-_LAST_LINES:])
+            if obstacle:
+                return self._not_started(ending, log, obstacle)
+        return outcome
+
+    def _analyze(self, log: Log, exit_code: int | None, reports: Sequence[ReportFile]) -> Analysis:
+        return analyze(
+            log,
+            exit_code,
+            root=self._root,
+            cwd=self._plan.check.cwd,
+            reports=reports,
+            passing_log=self._passing_log,
+            clean=self.clean,
+        )
+
+    def _not_started(self, ending: Ending, log: Log, obstacle: setup.Obstacle | None) -> Outcome:
+        lines = [line for line in log.lines if line.strip()][-_EXCERPT_LINES:]
+        if obstacle:
+            lines.append(str(obstacle))
+        return Outcome(
+            status="launch_error",
+            exit_code=None,
+            duration_seconds=ending.duration_seconds,
+            log=log,
+            analysis=Analysis(tail="\n".join(lines), complete=False),
+            selected=self._selected,
+            setup=obstacle.setup if obstacle else None,
+        )
+
+
+def _ran_no_test(outcome: Outcome) -> bool:
+    counts = outcome.analysis.tests
+    if outcome.exit_code not in (0, _NO_TESTS_COLLECTED) or counts is None:
+        return False
+    return counts.passed == 0 and counts.failed == 0
+
+
+def _with_note(outcome: Outcome, note: str) -> Outcome:
+    """Add a sentence of ours to the excerpt. The diagnostics then do not tell the whole story."""
+    tail = outcome.analysis.tail
+    analysis = replace(outcome.analysis, tail=f"{tail}\n{note}" if tail else note, complete=False)
+    return outcome._replace(analysis=analysis)

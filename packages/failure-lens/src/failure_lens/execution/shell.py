@@ -1,0 +1,131 @@
+"""Recording commands that the agent's own shell runs, from the hooks before and after them."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from failure_lens.diagnostics.analyze import analyze
+from failure_lens.execution import recording
+from failure_lens.execution.attempt import Attempt, Outcome
+from failure_lens.execution.toolchain import managers, venvs
+from failure_lens.execution.toolchain.managers import ManagedEnvironment
+from failure_lens.execution.toolchain.plan import Plan
+from failure_lens.logs.capture import Capture
+from failure_lens.models import CheckStatus
+from failure_lens.policy.models import Check, Policy
+from failure_lens.runs.checkout import Checkout
+from failure_lens.runs.environment import Environment
+from failure_lens.runs.freshness import FreshnessChecker
+from failure_lens.runs.records import NO_CHECK, CheckRecord
+from receipt_core.tree import Snapshot
+
+
+def resolved_argv(root: Path, check: Check) -> list[str]:
+    """Return the check's command as it would be launched, with `{python}` expanded."""
+    return list(Plan(check, root).launch.argv)
+
+
+def begin_run(root: Path, policy: Policy, check: str) -> str:
+    """Note what a check is about to run on, and return that as a ticket for `finish_run`.
+
+    No run is stored and no lock is held, since the client may yet refuse the command.
+    """
+    checkout = Checkout(root)
+    plan = _plan(checkout, policy.check(check))
+    tree = checkout.tree(policy.checks.values())
+    conditions = recording.Conditions(checkout, policy, plan, tree)
+    return json.dumps({"check": check, "conditions": conditions.digest(), "time": time.time()})
+
+
+def finish_run(
+    root: Path, policy: Policy, ticket: str, exit_code: int, output: str, *, complete: bool = True
+) -> CheckStatus:
+    """Store the run that `ticket` began, and return how the check stands now.
+
+    It is fresh only if the check's inputs and environment were the same before and after.
+    `complete` is false if the client may have cut the output.
+    """
+    began = json.loads(ticket)
+    checkout = Checkout(root)
+    check = policy.check(began["check"])
+    plan = _plan(checkout, check)
+    tree = checkout.tree(policy.checks.values())
+    conditions = recording.Conditions(checkout, policy, plan, tree)
+
+    attempt = Attempt(plan, plan.launch, root)
+    seconds = round(max(0.0, time.time() - began["time"]), 3)
+    outcome = attempt.read(output, exit_code, seconds)
+    if not complete:
+        outcome = outcome._replace(analysis=replace(outcome.analysis, complete=False))
+
+    run = recording.new_run([check.name], tree)._replace(state="completed")
+    record = conditions.record(run, [attempt.clean(word) for word in check.argv])
+    problems = list(record.problems)
+    if conditions.digest() != began["conditions"]:
+        problems.append("its files or its environment changed while the command ran")
+    worktree = plan.foreign_worktree()
+    if worktree:
+        problems.append(f"its environment imports the code in another worktree, {worktree}")
+    record = record._replace(origin="shell", problems=tuple(problems))
+
+    kept_log = recording.log_to_keep(outcome)
+    record = recording.with_outcome(record, outcome, kept_log)
+    store = checkout.store
+    store.add_finished(run, record, tree, conditions.environment, outcome.analysis, kept_log)
+    recording.keep_failures_on_head(checkout, policy, tree)
+    return FreshnessChecker(checkout, policy, tree).status(check.name)
+
+
+def remember_failures(root: Path, output: str, cwd: Path) -> tuple[str, ...]:
+    """Remember the failed tests in the output of a command that is no check, and name them.
+
+    They count when a test that has failed is later skipped or removed. They change no status.
+    """
+    cwd = cwd.resolve()
+    if not cwd.is_relative_to(root):
+        return ()
+    capture = Capture(root)
+    capture.feed(output.encode(errors="replace"))
+    log = capture.finish()
+    analysis = analyze(log, 1, root=root, cwd=cwd.relative_to(root).as_posix())
+    if not analysis.failed_tests:
+        return ()
+
+    no_files = Snapshot({})
+    no_environment = Environment({}, {}, {})
+    run = recording.new_run([], no_files)._replace(state="completed")
+    record = CheckRecord(
+        run_id=run.id,
+        check=NO_CHECK,
+        created_at=run.created_at,
+        argv=(),
+        key_digests={},
+        tree=no_files.digest,
+        inputs_digest="",
+        environment=no_environment.storage_key(),
+        conditions_digest="",
+        problems=(),
+        origin="shell",
+        partial=True,
+    )
+    outcome = Outcome("failed", None, 0.0, log, analysis)
+    kept_log = recording.log_to_keep(outcome)
+    record = recording.with_outcome(record, outcome, kept_log)
+    Checkout(root).store.add_finished(run, record, no_files, no_environment, analysis, kept_log)
+    return tuple(test.name for test in analysis.failed_tests)
+
+
+def _plan(checkout: Checkout, check: Check) -> Plan:
+    """Plan a check without running its manager, by what that said in an earlier run."""
+    plan = Plan(check, checkout.root)
+    if plan.manager is None:
+        return plan
+    for record in checkout.stored().records:
+        if record.check == check.name and record.origin == "runner" and not record.problems:
+            sites = checkout.store.environment(record).sites
+            plan.managed = ManagedEnvironment((), tuple(checkout.root / site for site in sites))
+            return plan
+    if plan.own_venv and plan.manager is not managers.HATCH:  # the others prefer a `.venv`
+        plan.managed = ManagedEnvironment((), tuple(venvs.sites(plan.own_venv)))
+    return plan

@@ -1,0 +1,1 @@
+"""The programs, variables and environments that a check runs with."""

@@ -1,0 +1,129 @@
+"""The tools through which Python projects run their commands: uv, Poetry, PDM and Hatch.
+
+Each picks an environment by rules of its own, and some install into it first. So the tool is asked
+before the check starts: that does the installing, and shows which environment to watch.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from failure_lens.execution.launching.base import Launch, Launcher, Stop
+from failure_lens.execution.launching.programs import program_name
+from failure_lens.execution.toolchain import venvs
+
+# It has no braces, which Hatch would expand, and no double quotes, which a .cmd shim would refuse.
+_PRINT_PATHS = ("python", "-c", "import sys; print(chr(10).join([sys.executable] + sys.path))")
+
+_OPTIONS_WITH_A_VALUE = """
+    --cache-dir --color --config-file --default-index --directory --env --env-file --exclude-newer
+    --extra --extra-index-url --find-links --group --index --index-strategy --index-url --link-mode
+    --no-extra --no-group --only-group --package --prerelease --project --python --resolution
+    --venv --with --with-editable --with-requirements -C -P -e -f -i -p -w
+"""
+_OPTIONS_THAT_NAME_THE_COMMAND = ("--", "-m", "--module", "-s", "--script")
+_MAX_ANSWER_BYTES = 1_000_000
+
+
+class Manager(NamedTuple):
+    """A tool that runs a command in the project's environment."""
+
+    name: str
+    lock_file: str | None
+    python: tuple[str, ...]  # the command that starts the environment's interpreter
+    setup: tuple[str, ...]  # the command that installs the project's dependencies
+
+
+UV = Manager("uv", "uv.lock", ("uv", "run", "--frozen", "python"), ("uv", "sync"))
+POETRY = Manager("poetry", "poetry.lock", ("poetry", "run", "python"), ("poetry", "install"))
+PDM = Manager("pdm", "pdm.lock", ("pdm", "run", "python"), ("pdm", "install"))
+HATCH = Manager("hatch", None, ("hatch", "run", "python"), ("hatch", "env", "create"))
+_MANAGERS = {manager.name: manager for manager in (UV, POETRY, PDM, HATCH)}
+
+
+class ManagedEnvironment(NamedTuple):
+    """The environment behind a manager."""
+
+    interpreters: tuple[Path, ...]
+    sites: tuple[Path, ...]
+
+
+def manager_of_project(folders: Sequence[Path]) -> Manager | None:
+    """Return the manager whose lock file is in the nearest of these folders."""
+    for folder in folders:
+        for manager in _MANAGERS.values():
+            if manager.lock_file and (folder / manager.lock_file).is_file():
+                return manager
+    return None
+
+
+def manager_of_command(argv: Sequence[str]) -> Manager | None:
+    """Return the manager that a command runs through, if it does."""
+    manager = _MANAGERS.get(program_name(argv[0]))
+    if manager and _questions(manager, argv):
+        return manager
+    return None
+
+
+def ask(
+    manager: Manager, launch: Launch, launcher: Launcher, timeout: float, stop: Stop
+) -> ManagedEnvironment | None:
+    """Have the manager set up the command's environment and say where it is. None if it fails."""
+    answer = bytearray()
+
+    def collect(data: bytes) -> None:
+        answer.extend(data)
+        del answer[:-_MAX_ANSWER_BYTES]
+
+    for argv in _questions(manager, launch.argv):
+        answer.clear()
+        ending = launcher.run(launch._replace(argv=argv), collect, timeout, stop)
+        if ending.status != "passed":
+            return None
+    return _read_answer(os.fsdecode(bytes(answer)))
+
+
+def _questions(manager: Manager, argv: Sequence[str]) -> list[tuple[str, ...]]:
+    """Return the commands to run in turn, of which the last prints the environment's paths."""
+    subcommand = _skip_options(argv, 1)
+    if subcommand == len(argv):
+        return []
+    if manager is HATCH and argv[subcommand] == "test":
+        return [(*argv[:subcommand], "test", "--version"), (argv[0], "env", "find", "hatch-test")]
+    if argv[subcommand] != "run":
+        return []
+    command = _skip_options(argv, subcommand + 1)
+    program, *arguments = _PRINT_PATHS
+    if manager is HATCH and command < len(argv):
+        environment, colon, _script = argv[command].rpartition(":")
+        program = f"{environment}{colon}{program}"
+    return [(*argv[:command], program, *arguments)]
+
+
+def _skip_options(argv: Sequence[str], index: int) -> int:
+    """Return the index of the first argument from `index` on that is no option or its value."""
+    with_a_value = _OPTIONS_WITH_A_VALUE.split()
+    while index < len(argv) and argv[index].startswith(("-", "+")):
+        if argv[index] in _OPTIONS_THAT_NAME_THE_COMMAND:
+            break
+        index += 2 if argv[index] in with_a_value else 1
+    return min(index, len(argv))
+
+
+def _read_answer(text: str) -> ManagedEnvironment:
+    """Pick the paths out of the output. Those of a throwaway environment are gone by now."""
+    interpreters = []
+    sites = []
+    for line in text.splitlines():
+        if not os.path.isabs(line) or not os.path.exists(line):
+            continue
+        path = Path(line)
+        if path.name in ("site-packages", "dist-packages"):
+            sites.append(path)
+        elif venvs.interpreter(path).is_file():
+            interpreters.append(venvs.interpreter(path))
+            sites += venvs.sites(path)
+        elif path.is_file():
+            interpreters.append(path)
+    return ManagedEnvironment(tuple(interpreters), tuple(sites))

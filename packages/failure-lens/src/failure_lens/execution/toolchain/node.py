@@ -1,0 +1,102 @@
+"""JavaScript projects: their package managers, scripts and installed packages."""
+
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from failure_lens.execution.launching.programs import program_name
+from receipt_core.budget import Json
+from receipt_core.errors import ReceiptError
+from receipt_core.text import decode_settings
+
+PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_PROGRAMS = (*PACKAGE_MANAGERS, "npx", "bunx", "node", "corepack")
+
+# What each package manager writes about the packages that it installed.
+INSTALL_RECORDS = (
+    "node_modules/.package-lock.json",
+    "node_modules/.pnpm/lock.yaml",
+    "node_modules/.yarn-integrity",
+    "node_modules/.yarn-state.yml",
+)
+PLUG_AND_PLAY = ".pnp.cjs"  # Yarn's stand-in for node_modules
+
+_SETUP_BY_LOCK_FILE = {
+    "pnpm-lock.yaml": ("pnpm", "install"),
+    "yarn.lock": ("yarn", "install"),
+    "bun.lock": ("bun", "install"),
+    "bun.lockb": ("bun", "install"),
+    "package-lock.json": ("npm", "ci"),
+}
+
+
+def is_node_command(argv: Sequence[str]) -> bool:
+    """Tell whether a command is Node, a package manager or an installed package's program."""
+    return program_name(argv[0]) in _PROGRAMS or "node_modules" in argv[0]
+
+
+def script_of(argv: Sequence[str], cwd: Path) -> list[str] | None:
+    """Return the words of the package.json script that a command such as `npm test` runs."""
+    if program_name(argv[0]) not in PACKAGE_MANAGERS:
+        return None
+    words = [word for word in argv[1:] if not word.startswith("-")]
+    if words[:1] in (["run"], ["run-script"]):
+        words.pop(0)
+    elif program_name(argv[0]) == "bun":
+        return None  # `bun test` is Bun's own runner
+    scripts = _manifest(cwd).get("scripts")
+    if not words or not isinstance(scripts, dict) or not isinstance(scripts.get(words[0]), str):
+        return None
+    lexer = shlex.shlex(scripts[words[0]], posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        return list(lexer)
+    except ValueError:
+        return None
+
+
+def lacks_packages(folders: Sequence[Path]) -> bool:
+    """Tell whether the project declares dependencies, and none has been installed."""
+    if any(packages(folder) or (folder / PLUG_AND_PLAY).exists() for folder in folders):
+        return False
+    manifests = map(_manifest, folders)
+    return any(each.get("dependencies") or each.get("devDependencies") for each in manifests)
+
+
+def setup_command(argv: Sequence[str], folders: Sequence[Path]) -> tuple[tuple[str, ...], Path]:
+    """Return the command that installs the project's packages, and the folder to run it in."""
+    for folder in folders:
+        for lock_file, command in _SETUP_BY_LOCK_FILE.items():
+            if (folder / lock_file).is_file():
+                return command, folder
+    program = program_name(argv[0])
+    manager = program if program in PACKAGE_MANAGERS else "npm"
+    return (manager, "install"), folders[0]
+
+
+def packages(folder: Path) -> list[Path]:
+    """List the packages at the top of a folder's node_modules."""
+    found = []
+    for entry in _entries(folder / "node_modules"):
+        if entry.name.startswith("@"):
+            found += _entries(entry)
+        else:
+            found.append(entry)
+    return found
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+    except OSError:
+        return []
+
+
+def _manifest(folder: Path) -> Json:
+    try:
+        data = json.loads(decode_settings((folder / "package.json").read_bytes(), "package.json"))
+    except (OSError, ValueError, RecursionError, ReceiptError):
+        return {}
+    return data if isinstance(data, dict) else {}
