@@ -1,6 +1,5 @@
 """The database file, which other programs and processes use too."""
 
-import os
 import subprocess
 import sys
 from datetime import timedelta
@@ -9,6 +8,7 @@ import pytest
 
 from evidence_ledger import ReceiptError
 from tests.ledger.conftest import earn_conclusion, ids, sql
+from tests.limits import AS_A_USER, limited, linux_only, read_only
 from tests.support import cli
 
 OLD_TABLE = """CREATE TABLE entries (
@@ -114,18 +114,17 @@ def test_a_damaged_column_is_named(ledger, column, damage):
         ledger.entries()
 
 
+@linux_only
 @pytest.mark.parametrize("written_by", ["us", "npm"])
-def test_a_ledger_that_cannot_be_written_is_read_and_left_alone(ledger, monkeypatch, written_by):
+def test_a_ledger_in_a_read_only_folder_is_read(ledger, written_by):
     if written_by == "npm":
         sql(ledger, OLD_TABLE)
         sql(ledger, "INSERT INTO entries (type, content) VALUES ('unknown', 'kept')")
     else:
         ledger.add("unknown", "kept")
-    before = ledger.path.read_bytes()
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # root may write whatever the mode
-    assert [entry.content for entry in ledger.search("kept")] == ["kept"]
-    assert ledger.path.read_bytes() == before
-    assert list(ledger.path.parent.glob("ledger.db-*")) == []
+    with read_only(ledger.path, ledger.path.parent):
+        done = limited(AS_A_USER, "ledger", "search", "kept")
+    assert done.stdout.startswith("  ~ [#1] kept")
 
 
 WRITER = """

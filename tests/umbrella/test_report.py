@@ -130,7 +130,10 @@ def test_the_comment_keeps_hostile_text_in_its_place(hostile):
 
 def test_a_comment_fits_github_and_says_what_it_leaves_out(root):
     noisy = "[print(f'a{n}.c:1:1: error: {chr(97 + n)}', '*<' * 200) for n in range(20)]; exit(1)"
-    write(root, {"failure-lens.toml": policy(**{f"check{n}": noisy for n in range(20)})})
+    write(
+        root,
+        {"failure-lens.toml": policy(**{f"check{n}": noisy + " #" + "*" * 700 for n in range(20)})},
+    )
     FailureLens(root).run()
     comment = verdict_markdown(assess(Project(root)))
     assert 40_000 < len(comment) <= 65_536

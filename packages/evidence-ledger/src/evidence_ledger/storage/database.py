@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from evidence_ledger.storage import schema
@@ -15,29 +15,11 @@ from receipt_core.errors import ReceiptError, describe
 from receipt_core.state import LEDGER_FOLDER, state_folder
 
 
-class _LedgerFile(Database):
-    """Keeps our version in a table, since the npm program leaves `user_version` at 0."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, schema.MIGRATIONS)
-
-    def get_version(self, connection: sqlite3.Connection) -> int:
-        """Return the version of our tables, or 0 if the file has none of them."""
-        if not schema.table_definition(connection, "receipts_version"):
-            return 0
-        return int(connection.execute("SELECT total(version) FROM receipts_version").fetchone()[0])
-
-    def set_version(self, connection: sqlite3.Connection, version: int) -> None:
-        """Record the version of our tables."""
-        connection.execute("DELETE FROM receipts_version")
-        connection.execute("INSERT INTO receipts_version VALUES (?)", [version])
-
-
-class SharedDatabase(_LedgerFile):
+class SharedDatabase(Database):
     """The ledger's file, in WAL mode as the npm program keeps it, or a ledger in memory."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
+        super().__init__(path, schema.MIGRATIONS)
         self._memory: sqlite3.Connection | None = None
         self._memory_lock = threading.Lock()
 
@@ -49,26 +31,43 @@ class SharedDatabase(_LedgerFile):
         """Return whether there is a ledger to read."""
         return self.path == MEMORY or self.path.exists()
 
-    def read(self) -> AbstractContextManager[sqlite3.Connection]:
-        """Open a consistent view, also where nothing may be written, as in a client's sandbox."""
-        if self.path != MEMORY and self.path.is_file() and not _is_writable(self.path):
-            return _ReadOnlyDatabase(self.path).read()
-        return super().read()
-
     @contextmanager
     def connect(self) -> Iterator[sqlite3.Connection]:
         """Open the ledger, and create it first if there is none."""
         if self.path == MEMORY:
             with self._memory_lock:
-                self._memory = self._memory or _open(MEMORY)
+                self._memory = self._memory or self._open()
                 yield self._memory
             return
         self._create()
-        with closing(_open(self.path)) as connection:
+        with closing(self._open()) as connection:
             if self.get_version(connection) == 0:
                 schema.adopt(connection, self.path)
             _use_wal(connection)
             yield connection
+
+    def configure(self, connection: sqlite3.Connection) -> None:
+        """Return rows by name, and tolerate whatever text other programs have stored."""
+        super().configure(connection)
+        connection.text_factory = lambda data: data.decode(errors="replace")
+
+    def get_version(self, connection: sqlite3.Connection) -> int:
+        """Return the version of our tables, or 0 if the file has none of them."""
+        if not schema.table_definition(connection, "receipts_version"):
+            return 0
+        return int(connection.execute("SELECT total(version) FROM receipts_version").fetchone()[0])
+
+    def set_version(self, connection: sqlite3.Connection, version: int) -> None:
+        """Record the version of our tables. The npm program keeps `user_version` at 0."""
+        connection.execute("DELETE FROM receipts_version")
+        connection.execute("INSERT INTO receipts_version VALUES (?)", [version])
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self.configure(connection)
+        return connection
 
     def _create(self) -> None:
         try:
@@ -86,39 +85,6 @@ class SharedDatabase(_LedgerFile):
         _keep_private(self.path)
         if self.path == default_path():
             _keep_private(self.path.parent)
-
-
-class _ReadOnlyDatabase(_LedgerFile):
-    """A ledger that can be read and not written."""
-
-    @contextmanager
-    def connect(self) -> Iterator[sqlite3.Connection]:
-        """Open the ledger without creating a file beside it."""
-        # Even a reader of a WAL database writes a log. With no log there, the file is whole.
-        has_log = os.path.exists(f"{self.path.resolve()}-wal")
-        mode = "mode=ro" if has_log else "immutable=1"
-        with closing(_open(f"{self.path.as_uri()}?{mode}")) as connection:
-            if self.get_version(connection) > 0:
-                yield connection
-                return
-            # Only the npm program has used this file, so our tables are added to a copy.
-            with closing(_open(MEMORY)) as copy:
-                connection.backup(copy)
-                schema.adopt(copy, self.path)
-                yield copy
-
-
-def _open(path_or_uri: Path | str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        path_or_uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-    )
-    connection.row_factory = sqlite3.Row
-    connection.text_factory = lambda data: data.decode(errors="replace")  # others write here too
-    return connection
-
-
-def _is_writable(path: Path) -> bool:
-    return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

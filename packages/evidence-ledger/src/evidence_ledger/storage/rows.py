@@ -7,6 +7,7 @@ from typing import Any
 from evidence_ledger.models import Cited, Conclusion, Entry, Origin, Revision
 from receipt_core.budget import Json, encode, to_json
 from receipt_core.citations import Pin
+from receipt_core.db import DamagedData
 
 # What `entry_from_row` reads. Other programs may have stored a number or a blob as text.
 SELECT_ENTRIES = """
@@ -71,7 +72,7 @@ def entry_from_row(row: sqlite3.Row, supports: tuple[int, ...]) -> Entry:
             supports=supports,
         )
     except (LookupError, TypeError, ValueError) as error:
-        raise sqlite3.DataError(f"what it holds about entry #{row['id']} is damaged") from error
+        raise DamagedData(f"what it holds about entry #{row['id']} cannot be read") from error
 
 
 def _origin_to_stored(origin: Origin) -> list[str]:

@@ -1,0 +1,1 @@
+"""Verdicts that others can check: in-toto statements in signed DSSE envelopes."""
