@@ -12,38 +12,49 @@ from pathlib import Path
 
 
 def main():
-    known = sorted(
-        path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
-    )
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"of {', '.join(known)} (default: all)"
-    )
-    parser.add_argument("--scale", type=int, action="append", help="default: 1 and 10")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(known):
-        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
+    options = parse_arguments()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    missed = 0
-    for name in options.names or known:
-        module = importlib.import_module(f"tests.benchmarks.bench_{name}")
+    figures = []
+    for name in options.names:
         for scale in options.scale or (1, 10):
             print(f"\n{name}, scale {scale}", flush=True)
-            with tempfile.TemporaryDirectory() as folder:
-                os.environ["EVIDENCE_LEDGER_DB"] = str(Path(folder, "ledger.db"))
-                for figure in module.figures(Path(folder), scale):
-                    over = figure.limit is not None and figure.value > figure.limit
-                    missed += over
-                    target = (
-                        ""
-                        if figure.limit is None
-                        else f"{'MISSED' if over else 'within'} {figure.limit:g}"
-                    )
-                    value = f"{figure.value:,.2f} {figure.unit}"
-                    print(
-                        f"  {figure.name:<62} {value:>12}  {target:<13} {figure.detail}", flush=True
-                    )
-    return 1 if missed else 0
+            figures += run_benchmark(name, scale)
+    return 1 if any(figure.is_missed for figure in figures) else 0
+
+
+def parse_arguments():
+    files = Path(__file__).parent.glob("bench_*.py")
+    known = sorted(file.stem.removeprefix("bench_") for file in files)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=known, help=f"of {', '.join(known)}")
+    parser.add_argument("--scale", type=int, action="append", help="default: 1 and 10")
+    options = parser.parse_args()
+    for name in options.names:
+        if name not in known:
+            parser.error(f"there is no benchmark {name}")
+    return options
+
+
+def run_benchmark(name, scale):
+    """Print each figure as it is measured, and return them all."""
+    module = importlib.import_module(f"tests.benchmarks.bench_{name}")
+    figures = []
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["EVIDENCE_LEDGER_DB"] = str(Path(folder, "ledger.db"))
+        for figure in module.figures(Path(folder), scale):
+            print(describe(figure), flush=True)
+            figures.append(figure)
+    return figures
+
+
+def describe(figure):
+    target = ""
+    if figure.is_missed:
+        target = f"MISSED {figure.limit:g}"
+    elif figure.limit is not None:
+        target = f"within {figure.limit:g}"
+    value = f"{figure.value:,.2f} {figure.unit}"
+    return f"  {figure.name:<62} {value:>12}  {target:<13} {figure.detail}"
 
 
 if __name__ == "__main__":

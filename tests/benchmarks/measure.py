@@ -16,9 +16,13 @@ class Figure(NamedTuple):
     unit: str = "x"  # a ratio to a baseline from the same run, or "MB", "KB" or "B"
     detail: str = ""  # such as the two times behind a ratio
 
+    @property
+    def is_missed(self):
+        return self.limit is not None and self.value > self.limit
+
 
 def command(name, *arguments, cwd=None, stdin=b"", codes=(0,)):
-    """An action that runs a command, with its output read and dropped."""
+    """Return an action that runs a command, with its output read and dropped."""
 
     def action():
         done = subprocess.run(
@@ -30,14 +34,17 @@ def command(name, *arguments, cwd=None, stdin=b"", codes=(0,)):
 
 
 def seconds(*actions, repeats=7, warm=True):
-    """The median wall time of each action. They take turns, so that load on the machine hits all alike."""
+    """Return each action's median wall time. They take turns, so that load hits all alike."""
+    if warm:
+        for action in actions:
+            action()
     times = [[] for _ in actions]
-    for _ in range(repeats + warm):
+    for _ in range(repeats):
         for action, taken in zip(actions, times, strict=True):
             started = time.perf_counter()
             action()
             taken.append(time.perf_counter() - started)
-    return [median(taken[warm:]) for taken in times]
+    return [median(taken) for taken in times]
 
 
 def ratio(name, taken, baseline, limit):
@@ -55,7 +62,7 @@ print(code, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def peak_megabytes(name, *arguments, cwd=None, codes=(0,)):
-    """The peak resident memory of a command or its largest child."""
+    """Return the peak resident memory of a command or its largest child."""
     argv = [sys.executable, "-c", _PEAK, program(name), *map(str, arguments)]
     code, peak = map(int, subprocess.check_output(argv, cwd=cwd).split())
     assert code in codes, f"{name} exited {code}"

@@ -5,90 +5,91 @@ from importlib import import_module
 
 from typer.main import get_command
 
-from umbrella import server
-from umbrella.commands.serve import COMPONENTS
-from umbrella.project.root import Project
+from tests.support import Server
 
-_GENERATED = "Generated from the code by `UPDATE=1 uv run pytest`."
+_COMMANDS_INTRODUCTION = """# Command lines
+
+This page is generated from the code by `UPDATE=1 uv run pytest`. Every command exits 0 when done, 1
+for a negative verdict, and 2 for an error. `umbrella lens`, `umbrella scope` and `umbrella ledger`
+are the three components' own commands."""
+
+_TOOLS_INTRODUCTION = """# MCP tools
+
+This page is generated from the code by `UPDATE=1 uv run pytest`. `umbrella serve` offers all of
+these tools, and each component's `serve` offers its own.
+
+A result is one text block of JSON, of at most 8,000 bytes unless `serve --max-bytes N` says
+otherwise. A result that is cut has a `next_offset`, to pass back as `offset`. One that has `continue`
+takes it back too, so that no two calls in a row are the same. Unknown arguments are refused.
+`project` must be a worktree of the server's repository."""
 
 
 def commands():
-    lines = [
-        "# Command lines",
-        "",
-        f"{_GENERATED} Every command exits 0 when done, 1 for a negative verdict, and 2 for an error.",
-    ]
-    for package in ("umbrella", "failure_lens", "scope_receipt", "evidence_ledger"):
-        name, group = package.replace("_", "-"), get_command(import_module(f"{package}.cli").app)
-        lines += _section("##", name, group)
+    sections = [_COMMANDS_INTRODUCTION]
+    for program in ("umbrella", "failure-lens", "scope-receipt", "evidence-ledger"):
+        group = get_command(import_module(f"{program.replace('-', '_')}.cli").app)
+        sections.append(_command_section(f"## {program}", group))
         for word, command in group.commands.items():
-            lines += [] if command.hidden else _section("###", f"{name} {word}", command)
-    return "\n".join(lines) + "\n"
+            if not command.hidden:
+                sections.append(_command_section(f"### {program} {word}", command))
+    return "\n\n".join(sections) + "\n"
 
 
-def _section(level, title, command):
-    assert command.help, f"{title} has no help"
-    table = (
-        ["", "| Argument | Meaning |", "| --- | --- |", *map(_row, command.params)]
-        if command.params
-        else []
-    )
-    return ["", f"{level} {title}", "", " ".join(command.help.split()), *table]
+def _command_section(heading, command):
+    assert command.help, f"{heading} has no help"
+    lines = [heading, "", " ".join(command.help.split())]
+    parameters = [each for each in command.params if not getattr(each, "hidden", False)]
+    if parameters:
+        lines += ["", "| Argument | Meaning |", "| --- | --- |"]
+    for parameter in parameters:
+        row = [f"`{_spelling(parameter)}`", _meaning(parameter)]
+        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |")
+    return "\n".join(lines)
 
 
-def _row(parameter):
-    value = (
-        parameter.metavar
-        or "\\|".join(getattr(parameter.type, "choices", ()))
-        or parameter.name.upper()
-    )
-    if parameter.param_type_name == "option":
-        value = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")
-    default = (
-        f" Default: `{parameter.default}`." if parameter.default not in (None, False, "") else ""
-    )
-    return f"| `{value}` | {(parameter.help or '') + default + ' Required.' * parameter.required} |".replace(
-        "|  ", "| "
-    )
+def _spelling(parameter):
+    choices = "|".join(getattr(parameter.type, "choices", ()))
+    value = parameter.metavar or choices or parameter.name.upper()
+    if parameter.param_type_name != "option":
+        return value
+    flags = ", ".join(parameter.opts)
+    return flags if parameter.is_flag else f"{flags} {value}"
+
+
+def _meaning(parameter):
+    sentences = [parameter.help or ""]
+    if parameter.default not in (None, False, ""):
+        sentences.append(f"Default: `{parameter.default}`.")
+    if parameter.required:
+        sentences.append("Required.")
+    return " ".join(sentences).strip()
 
 
 def tools(root):
-    app = server.build(Project(root), COMPONENTS, True, 8000)
-    lines = [
-        "# MCP tools",
-        "",
-        f"{_GENERATED} `umbrella serve` offers all of these, and each component's `serve` its own.",
-        "",
-        "A result is one text block of JSON, of at most 8,000 bytes (`serve --max-bytes N`). What is cut has a",
-        "`next_offset`, to pass back as `offset`. Unknown arguments are refused. `project` must be a worktree of the",
-        "server's repository.",
-    ]
-    for name, tool in app.tools.items():
-        schema = tool.schema()
-        arguments = [
-            f"`{key}` ({' or '.join(field.get('enum', [field['type']]))}"
-            + (
-                ", required)"
-                if key in schema.get("required", ())
-                else f", default {json.dumps(field['default'])})"
-                if "default" in field
-                else ")"
-            )
-            for key, field in schema["properties"].items()
-        ]
-        effect = (
-            "Reads only"
-            if tool.hints["read_only_hint"]
-            else "Runs checks"
-            if tool.hints["open_world_hint"]
-            else "Writes receipts"
-        )
-        lines += [
-            "",
-            f"## {name}",
-            "",
-            tool.description,
-            "",
-            f"{effect}. Arguments: {', '.join(arguments)}.",
-        ]
-    return "\n".join(lines) + "\n"
+    with Server("umbrella", "serve", "--allow-execution", cwd=root) as server:
+        offered = server.tools()
+    sections = [_TOOLS_INTRODUCTION]
+    for name, tool in offered.items():
+        schema = tool["inputSchema"]
+        arguments = ", ".join(_argument(key, schema) for key in schema["properties"])
+        effect = _effect(tool["annotations"])
+        sections += [f"## {name}", tool["description"], f"{effect}. Arguments: {arguments}."]
+    return "\n\n".join(sections) + "\n"
+
+
+def _argument(name, schema):
+    field = schema["properties"][name]
+    details = [" or ".join(field.get("enum", [field.get("type", "any")]))]
+    if name in schema.get("required", ()):
+        details.append("required")
+    elif "default" in field:
+        details.append(f"default {json.dumps(field['default'])}")
+    return f"`{name}` ({', '.join(details)})"
+
+
+def _effect(hints):
+    if hints.get("readOnlyHint"):
+        return "Reads only"
+    if hints.get("openWorldHint", True):
+        return "Runs checks"
+    return "Writes receipts"

@@ -7,7 +7,7 @@ import typer
 
 from receipt_core import cli
 from receipt_core.cli import FormatOption
-from umbrella.commands import components, demo, serve, verdict
+from umbrella.commands import attest, components, demo, serve, verdict
 from umbrella.commands.components import HandedOn
 from umbrella.project.root import Project
 
@@ -19,6 +19,7 @@ app.command("run", cls=HandedOn)(components.run)
 app.command("status", cls=HandedOn)(components.status)
 app.command("verify")(verdict.verify)
 app.command("report")(verdict.report)
+app.command("attest")(attest.attest)
 app.command("demo")(demo.demo)
 app.command("serve")(serve.serve)
 app.command("lens", cls=HandedOn)(components.lens)

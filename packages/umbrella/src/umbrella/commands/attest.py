@@ -26,7 +26,9 @@ def attest(
     ] = None,
     check: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Exit 1 unless this is a signed pass for the present tree."),
+        typer.Option(
+            metavar="FILE", help="Exit 1 unless this is a signed pass for the present tree."
+        ),
     ] = None,
     form: FormatOption = None,
 ) -> None:
@@ -66,4 +68,6 @@ def _check(project: Project, key: Path, envelope: Path, form: cli.Format) -> Non
     if reason:
         cli.report(form, {"valid": False, "reason": reason}, lambda: f"REFUSED: {reason}")
         raise typer.Exit(1)
-    cli.report(form, {"valid": True}, lambda: "VALID: this key signed a pass for the present files.")
+    cli.report(
+        form, {"valid": True}, lambda: "VALID: this key signed a pass for the present files."
+    )

@@ -1,6 +1,8 @@
 """`umbrella verify` and `umbrella report`."""
 
 import sys
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,6 +13,7 @@ from receipt_core.budget import encode, to_json
 from receipt_core.cli import FormatOption
 from receipt_core.state import UMBRELLA_FOLDER, state_folder
 from receipt_core.text import printable
+from umbrella.project.root import Project
 
 if TYPE_CHECKING:
     from umbrella.service import Assessment
@@ -42,15 +45,11 @@ def verify(
     form: FormatOption = None,
 ) -> None:
     """Say whether the receipts back "done". Exit 1 if a finding blocks."""
-    from failure_lens.integration import stop_on_signals
     from umbrella.report.text import failure_reports, verdict_text
     from umbrella.service import assess
 
     if run:
-        with stop_on_signals() as stop:
-            assessment = assess(
-                context.obj, run=True, base=base, allow=allow or (), stop=stop, on_check=_announce
-            )
+        assessment = _run_and_assess(context.obj, base, allow or ())
     else:
         assessment = assess(context.obj, base=base, allow=allow or ())
     verdict = assessment.verdict
@@ -65,6 +64,18 @@ def verify(
     if console.on_github_actions():
         _show_on_github(assessment, stdout_is_json=form == "json")
     raise typer.Exit(0 if verdict.passed else 1)
+
+
+def _run_and_assess(project: Project, base: str | None, allow: Collection[str]) -> "Assessment":
+    from failure_lens.integration import stop_on_signals
+    from umbrella.attestation.last_run import run_and_keep
+    from umbrella.service import assess
+
+    with stop_on_signals() as stop:
+        run = partial(
+            assess, project, run=True, base=base, allow=allow, stop=stop, on_check=_announce
+        )
+        return run_and_keep(project, run)
 
 
 def _announce(run_id: str, check: str) -> None:
