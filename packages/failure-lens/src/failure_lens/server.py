@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from failure_lens.context import MAX_BUDGET
+from failure_lens.context import MCP_BUDGET
 from failure_lens.models import Run
 from failure_lens.service import FailureLens
 from failure_lens.views import run as run_view
@@ -29,7 +29,6 @@ INSTRUCTIONS = (
     "while it is fresh: any later edit makes it stale, and inspect_change says so."
 )
 
-_CONTEXT_BYTES = 8000
 _POLL_SECONDS = 0.1
 _SHUTDOWN_SECONDS = 15
 
@@ -164,7 +163,7 @@ class _Tools:
         """The source code that a task (any text) or a failed run (run_id, or 'latest') is about,
         best first."""
         if budget_bytes is None:
-            budget_bytes = min(self._app.max_bytes, _CONTEXT_BYTES, MAX_BUDGET)
+            budget_bytes = min(self._app.max_bytes, MCP_BUDGET)
         deadline = time.monotonic() + mcp.CALL_SECONDS
         lens = self._lens.in_worktree(project)
         found = lens.context(task, budget_bytes=budget_bytes, run_id=run_id, deadline=deadline)

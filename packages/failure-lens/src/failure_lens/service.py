@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from failure_lens import context
 from failure_lens.context import Context
-from failure_lens.diagnostics.models import Analysis, Diagnostic
+from failure_lens.diagnostics.models import Analysis
 from failure_lens.models import ChangedFiles, CheckStatus, Evidence, Inspection, Run
 from failure_lens.policy.models import Policy
 from failure_lens.policy.parsing import POLICY_NAMES, read_policy
@@ -200,17 +200,7 @@ class FailureLens:
 
         Past `deadline`, a value of `time.monotonic()`, indexing goes on in a thread.
         """
-        diagnostics: list[Diagnostic] = []
-        if run_id is not None:
-            runs, records = self._checkout.stored()
-            run = existing_run(runs, run_id)
-            for record in reversed(records):
-                if record.run_id == run.id:
-                    analysis = self._checkout.store.analysis(record)
-                    diagnostics += analysis.diagnostics
-                    if analysis.tail:
-                        diagnostics.append(Diagnostic(None, analysis.tail, "", None, 1, ()))
-        return context.build(self._checkout, task, budget_bytes, diagnostics, progress, deadline)
+        return context.build(self._checkout, task, budget_bytes, run_id, progress, deadline)
 
     def _checker(self) -> FreshnessChecker:
         return FreshnessChecker(self._checkout, self._checkout.policy())

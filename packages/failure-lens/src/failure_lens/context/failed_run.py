@@ -59,10 +59,6 @@ def read(checkout: Checkout, run_id: str, snapshot: Snapshot) -> FailedRun | Non
 
 def _latest_pass(check: str, latest_first: Sequence[CheckRecord]) -> CheckRecord | None:
     for record in latest_first:
-        if (
-            record.check == check
-            and record.status == "passed"
-            and not getattr(record, "partial", False)
-        ):
+        if record.check == check and record.status == "passed" and not record.partial:
             return record
     return None

@@ -1,7 +1,6 @@
 """From a task or a run to an answer. The index and the ranking load only when they are used."""
 
 from failure_lens.context.models import Context
-from failure_lens.diagnostics.models import Analysis, Diagnostic
 from failure_lens.runs.checkout import Checkout
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
@@ -17,7 +16,7 @@ def build(
     checkout: Checkout,
     task: str | None,
     budget_bytes: int,
-    run_id: str | list[Diagnostic] | None,
+    run_id: str | None,
     progress: Progress | None,
     deadline: float | None,
 ) -> Context:
@@ -33,9 +32,7 @@ def build(
     _check_limits(task, budget_bytes)
     snapshot = checkout.tree()
     run = None
-    if isinstance(run_id, list):
-        run = failed_run.FailedRun([Analysis(tuple(run_id))]) if run_id else None
-    elif run_id is not None:
+    if run_id is not None:
         run = failed_run.read(checkout, run_id, snapshot)
     task_query = query.read(task)
     if not task_query.terms and not run:
