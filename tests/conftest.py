@@ -8,25 +8,35 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+GIT_CONFIG = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+HIDDEN_VARIABLES = (
+    "GITHUB_",
+    "GIT_DIR",
+    "GIT_INDEX",
+    "CLAUDE_",
+    "CODEX_",
+    "EVIDENCE_LEDGER",
+    "XDG_",
+)
+# These tools find their downloads through the home folder, which the tests replace.
+TOOL_HOMES = {"UV_CACHE_DIR": ".cache/uv", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
-    """Keep tests, and the commands that they start, away from the user's ledger, git settings and CI."""
+    """Keep the tests and their commands away from the user's ledger, git settings and CI."""
     home = tmp_path_factory.mktemp("home")
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
-    )
+    (home / ".gitconfig").write_text(GIT_CONFIG)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("GITHUB_", "GIT_DIR", "GIT_INDEX", "CLAUDE_", "EVIDENCE_LEDGER")):
+            if name.startswith(HIDDEN_VARIABLES):
                 patch.delenv(name)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv(
-            "UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR") or str(Path.home() / ".cache/uv")
-        )
+        for name, folder in TOOL_HOMES.items():
+            patch.setenv(name, os.environ.get(name) or str(Path.home() / folder))
         patch.setenv("HOME", str(home))
         patch.setenv("USERPROFILE", str(home))
-        patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         yield
 
 

@@ -1,6 +1,6 @@
-"""Print every speed and memory figure: `uv run python -m tests.benchmarks [NAME...] [--scale N]...`.
+"""Print the speed and memory figures: `uv run python -m tests.benchmarks [NAME...] [--scale N]...`.
 
-Each `bench_NAME.py` has a `figures(folder, scale)` that yields `Figure`s. Scale 1 is the usual size.
+Each `bench_NAME.py` has a `figures(folder, scale)` that yields `Figure`s. Scale 1 is the usual one.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 import pytest
 
 from evidence_ledger import Ledger, NotEarned, ReceiptError, integration
-from tests.ledger.conftest import earn_conclusion, ids
+from tests.ledger.conftest import earn_conclusion, ids, sql
 from tests.support import repository, write
 
 
@@ -60,6 +60,21 @@ def test_secrets_are_not_stored(ledger):
     token = "ghp_" + "aB3" * 12
     ledger.add("hypothesis", f"it sends {token}")
     assert token.encode() not in ledger.path.read_bytes()
+
+
+def test_a_secret_in_a_sessions_name_is_neither_stored_nor_shown(ledger):
+    ours, npms = ("deploy ghp_" + letters * 12 for letters in ("aB3", "cD4"))
+    entry = ledger.add("unknown", "ours", session=ours)
+    assert ours.encode() not in ledger.path.read_bytes()
+    sql(ledger, f"INSERT INTO entries (type, content, session) VALUES ('fact', 'theirs', '{npms}')")
+
+    assert ledger.entries(ours) == [entry]
+    assert "ghp_" not in str(
+        [ledger.sessions(), ledger.export(npms), ledger.handoff(ours).to_dict()]
+    )
+    assert [len(ledger.entries(name)) for name in ledger.sessions()] == [1, 1]
+    assert ledger.clear(npms) == 1
+    assert ledger.entries() == [entry]
 
 
 def test_an_entry_past_the_limit_is_refused(ledger):

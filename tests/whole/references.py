@@ -19,8 +19,8 @@ This page is generated from the code by `UPDATE=1 uv run pytest`. `umbrella serv
 these tools, and each component's `serve` offers its own.
 
 A result is one text block of JSON, of at most 8,000 bytes unless `serve --max-bytes N` says
-otherwise. A result that is cut has a `next_offset`, to pass back as `offset`. One that has `continue`
-takes it back too, so that no two calls in a row are the same. Unknown arguments are refused.
+otherwise. A result that is cut has a `next_offset`, to pass back as `offset`. Pass `continue` back
+too, so that no two calls in a row are the same. Unknown arguments are refused.
 `project` must be a worktree of the server's repository."""
 
 

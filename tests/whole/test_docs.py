@@ -1,4 +1,4 @@
-"""The manual's examples do what it says, its links lead somewhere, and its references are current."""
+"""The manual's examples do what it says, its links work, and its references are current."""
 
 import re
 import sys

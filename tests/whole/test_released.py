@@ -1,4 +1,4 @@
-"""A program written against any release keeps working. Additions pass; nothing rewrites a record."""
+"""A program written against any release keeps working. Additions pass; no record is rewritten."""
 
 import json
 from pathlib import Path

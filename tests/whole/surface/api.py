@@ -10,6 +10,7 @@ from scope_receipt import ScopeReceipt
 from tests.support import write
 
 PACKAGES = ("receipt_core", "failure_lens", "scope_receipt", "evidence_ledger", "umbrella")
+BUILTIN_BASES = (Exception, tuple, str)
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
 
 
@@ -76,7 +77,7 @@ def _members(cls):
     for position, field in enumerate(getattr(cls, "_fields", ())):
         members[f"{field} is item {position} of {len(cls._fields)}"] = None  # callers may unpack it
     for name in dir(cls):
-        if name.startswith("_") or hasattr(Exception, name) or hasattr(tuple, name):
+        if name.startswith("_") or any(hasattr(builtin, name) for builtin in BUILTIN_BASES):
             continue
         value = getattr(cls, name)
         members[name] = _parameters(value) if inspect.isroutine(value) else None

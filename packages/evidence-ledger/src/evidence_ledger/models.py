@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from receipt_core.budget import Json
 from receipt_core.citations import Pin
+from receipt_core.digest import digest
 from receipt_core.freshness import Freshness, worst
 
 EntryType = Literal["fact", "hypothesis", "rejected", "unknown", "policy_decision"]
@@ -27,6 +28,16 @@ def row_time(moment: datetime | None = None) -> str:
 def document_time() -> str:
     """Spell the present as exports and handoffs do: `YYYY-MM-DDTHH:MM:SS.mmmZ`."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def session_name(name: str) -> str:
+    """Return a session's name without any secret. A digest keeps two such names apart."""
+    from receipt_core.redact import redact  # noqa: PLC0415 (slow, and hooks seldom need it)
+
+    redacted = redact(name)
+    if redacted == name:
+        return name
+    return f"{digest(name)[:6]} {redacted}"
 
 
 def without_empty(values: Json) -> Json:
@@ -239,7 +250,7 @@ class Summary:
             else:
                 by_type[entry.type].append(entry)
         return cls(
-            session,
+            session_name(session),
             facts=tuple(by_type["fact"]),
             hypotheses=tuple(by_type["hypothesis"]),
             rejected=tuple(by_type["rejected"]),

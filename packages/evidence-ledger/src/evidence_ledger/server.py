@@ -143,7 +143,7 @@ class _Tools:
             handoff = Handoff(Summary.of(sessionId, ours))
         else:
             handoff = self._ledger.handoff(sessionId)
-        heading = {"sessionId": pages.short_name(sessionId)}
+        heading = {"sessionId": pages.short_name(handoff.summary.session)}
         text = handoff.to_markdown()
         return pages.text_page(heading, "markdown", text, offset, self._app.max_bytes)
 

@@ -34,7 +34,8 @@ def build(
     instructions += [text for name, text in _COMPONENT_INSTRUCTIONS.items() if name in only]
     app = mcp.App("receipts", "\n\n".join(instructions), max_bytes)
     if "lens" in only:
-        lens_server.register(app, FailureLens(project.root), allow_execution=allow_execution)
+        lens = FailureLens(project.root, ci_only=project.config().ci_only)
+        lens_server.register(app, lens, allow_execution=allow_execution)
     if "scope" in only:
         scope_server.register(app, ScopeReceipt(project.current_scope_state()))
     if "ledger" in only:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from evidence_ledger.cli.options import AnySession, AsJson, Session, ledger_of
-from evidence_ledger.models import SHARED_SESSION
+from evidence_ledger.models import SHARED_SESSION, session_name
 from evidence_ledger.rules.retention import parse_duration
 from evidence_ledger.views.render import count_entries, imported_text, pruned_text
 from receipt_core import cli, console
@@ -59,6 +59,7 @@ def clear(
 ) -> None:
     """Delete a session, in every project and without asking."""
     deleted = ledger_of(context).clear(session)
+    session = session_name(session)
     text = f"Deleted {count_entries(deleted)} of session {one_line(session)}."
     cli.report(cli.choose(form), {"session": session, "deleted": deleted}, lambda: text)
 

@@ -13,6 +13,7 @@ from evidence_ledger.models import (
     Origin,
     Revision,
     row_time,
+    session_name,
 )
 from evidence_ledger.rules.text import MAX_NAME_BYTES, optional_text, required_text, storable
 from receipt_core.errors import ReceiptError
@@ -49,7 +50,7 @@ def new_entry(
         content=required_text(text),
         source=optional_text(evidence.source, "source"),
         confidence=confidence,
-        session=session,
+        session=session_name(storable(session, "session's name", MAX_NAME_BYTES)),
         created_at=now,
         updated_at=now,
         origin=origin,

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from typing import Any
 
-from evidence_ledger.models import Cited, Conclusion, Entry, Origin, Revision
+from evidence_ledger.models import Cited, Conclusion, Entry, Origin, Revision, session_name
 from receipt_core.budget import Json, encode, to_json
 from receipt_core.citations import Pin
 from receipt_core.db import DamagedData
@@ -59,7 +59,7 @@ def entry_from_row(row: sqlite3.Row, supports: tuple[int, ...]) -> Entry:
             content=redact(row["content"]),  # the npm program stores secrets as they come
             source=row["source"] and redact(row["source"]),
             confidence=row["confidence"],
-            session=row["session"],
+            session=session_name(row["session"]),
             created_at=row["created_at"],
             updated_at=row["updated_at"],
             origin=row["origin"] and _origin_from_stored(json.loads(row["origin"])),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence_ledger.models import Entry, Status
+from evidence_ledger.models import Entry, Status, session_name
 from evidence_ledger.storage import search
 from evidence_ledger.storage.database import SharedDatabase
 from evidence_ledger.storage.rows import SELECT_ENTRIES, entry_from_row, repository_key, side_rows
@@ -19,13 +19,13 @@ from receipt_core.errors import ReceiptError
 
 _LARGEST_INTEGER = (1 << 63) - 1  # that SQLite takes
 
-# The facts that a conclusion since the cutoff rests on, directly or through an older conclusion.
+# The facts that a conclusion since a cutoff rests on, directly or through an older conclusion.
 _NEEDED_EVIDENCE = """
     WITH RECURSIVE needed(fact) AS (
         SELECT because.value FROM receipts_conclusions
         CROSS JOIN entries ON entries.id = entry
         CROSS JOIN json_each(conclusion, '$.because') AS because
-        WHERE created_at >= :cutoff
+        WHERE created_at >= ?
         UNION
         SELECT because.value FROM needed
         CROSS JOIN receipts_conclusions ON entry = fact
@@ -112,7 +112,7 @@ class Transaction:
         """Return the entries that pass every filter. An empty filter passes all."""
         conditions = []
         if session:
-            conditions.append(Condition("session = ?", [session]))
+            conditions.append(self._of_session(session))
         if type:
             # `+` keeps SQLite from preferring the index of five types to that of the sessions.
             conditions.append(Condition("+type = ?", [type]))
@@ -126,14 +126,14 @@ class Transaction:
     def search(self, words: Sequence[str], session: str | None, page: Page) -> list[Entry]:
         """Return the entries that hold every word, in one session or in all."""
         if session:
-            among = Condition("session = ?", [session])
+            among = self._of_session(session)
         else:
             among = search.candidates(self._connection, words)
         return self._select(all_of([among, search.entries_with(words)]), page)
 
     def in_session(self, session: str) -> list[Entry]:
         """Return a session's entries. Unlike `entries`, this takes "" as a name."""
-        return self._select(Condition("session = ?", [session]))
+        return self._select(self._of_session(session))
 
     def in_repository(self, repository: str) -> list[Entry]:
         """Return the entries that were written in any worktree of a repository."""
@@ -162,8 +162,7 @@ class Transaction:
 
     def sessions(self) -> list[str]:
         """Return the names of the sessions, in byte order."""
-        rows = self._connection.execute("SELECT DISTINCT session FROM entries ORDER BY session")
-        return [name for (name,) in rows]
+        return sorted({session_name(name) for name in self._stored_sessions()})
 
     def status(self) -> Status:
         """Return the ledger's size, and the time of its latest entry."""
@@ -219,26 +218,37 @@ class Transaction:
         query = f"""
             SELECT count(*), total(type = 'policy_decision'),
                 total(type != 'policy_decision' AND id IN ({_NEEDED_EVIDENCE}))
-            FROM entries WHERE created_at < :cutoff
+            FROM entries WHERE created_at < ?
         """
-        total, decisions, evidence = self._connection.execute(query, {"cutoff": cutoff}).fetchone()
+        total, decisions, evidence = self._connection.execute(query, [cutoff, cutoff]).fetchone()
         return OldEntries(total, int(decisions), int(evidence))
 
     def delete_older(self, cutoff: str, *, policy_decisions: bool) -> None:
         """Delete the entries from before the cutoff, except the evidence of a kept conclusion."""
-        self._delete(
-            f"""created_at < :cutoff AND CASE type
-                WHEN 'policy_decision' THEN :policy_decisions ELSE id NOT IN ({_NEEDED_EVIDENCE})
-            END""",
-            {"cutoff": cutoff, "policy_decisions": policy_decisions},
-        )
+        sql = f"""created_at < ? AND CASE type
+            WHEN 'policy_decision' THEN ? ELSE id NOT IN ({_NEEDED_EVIDENCE})
+        END"""
+        self._delete(Condition(sql, [cutoff, policy_decisions, cutoff]))
 
     def delete_session(self, session: str) -> int:
         """Delete a session, and return how many entries it had."""
-        return self._delete("session = :session", {"session": session})
+        return self._delete(self._of_session(session))
 
-    def _delete(self, where: str, values: dict[str, object]) -> int:
-        count = self._connection.execute(f"DELETE FROM entries WHERE {where}", values).rowcount
+    def _stored_sessions(self) -> list[str]:
+        query = "SELECT DISTINCT CAST(session AS TEXT) FROM entries"
+        return [name for (name,) in self._connection.execute(query)]
+
+    def _of_session(self, session: str) -> Condition:
+        """Select a session. The npm program may have stored its name with the secret in it."""
+        name = session_name(session)
+        if "[REDACTED]" not in name:
+            return Condition("session = ?", [name])
+        spellings = [each for each in self._stored_sessions() if session_name(each) == name]
+        return Condition("session IN (SELECT value FROM json_each(?))", [to_json(spellings)])
+
+    def _delete(self, where: Condition) -> int:
+        statement = f"DELETE FROM entries WHERE {where.sql}"
+        count = self._connection.execute(statement, where.values).rowcount
         for table in SIDE_TABLES:  # this also takes what other programs' deletes left behind
             orphans = f"DELETE FROM {table} WHERE entry NOT IN (SELECT id FROM entries)"
             self._connection.execute(orphans)

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from evidence_ledger.models import Cited, Entry, EntryType, Origin, document_time, without_empty
+from evidence_ledger.models import (
+    Cited,
+    Entry,
+    EntryType,
+    Origin,
+    document_time,
+    session_name,
+    without_empty,
+)
 from receipt_core.budget import Json
 
 FORMAT_VERSION = 1
@@ -16,7 +24,7 @@ LISTS: dict[str, EntryType] = {
 
 def document(session: str, entries: Sequence[Entry]) -> Json:
     """Return the export of a session's entries."""
-    exported: Json = {"session": session, "exportedAt": document_time()}
+    exported: Json = {"session": session_name(session), "exportedAt": document_time()}
     standing = [entry for entry in entries if not entry.superseded]
     for name, type in LISTS.items():
         exported[name] = [list_item(entry) for entry in standing if entry.type == type]

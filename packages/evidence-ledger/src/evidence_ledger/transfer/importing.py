@@ -20,6 +20,7 @@ from evidence_ledger.models import (
     Origin,
     Revision,
     row_time,
+    session_name,
 )
 from evidence_ledger.rules.changes import well_formed
 from evidence_ledger.rules.text import storable
@@ -169,7 +170,7 @@ def _to_entry(whole: _WholeEntry, session: str | None, here: Origin | None) -> E
         content=_clean(whole.content),
         source=whole.source and _clean(whole.source),
         confidence=whole.confidence or _USUAL_CONFIDENCE.get(whole.type, "medium"),
-        session=whole.session if session is None else session,
+        session=session_name(whole.session if session is None else session),
         created_at=whole.created_at,
         updated_at=whole.updated_at,
         origin=here or whole.origin,

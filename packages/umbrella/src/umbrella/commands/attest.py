@@ -18,7 +18,7 @@ def attest(
         Path,
         typer.Option(
             metavar="FILE",
-            help="An Ed25519 or P-256 key, in PEM or OpenSSH form: private to sign, public to check.",
+            help="An Ed25519 or P-256 key as PEM or OpenSSH: private to sign, public to check.",
         ),
     ],
     out: Annotated[

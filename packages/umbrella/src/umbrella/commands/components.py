@@ -29,9 +29,7 @@ def status(context: typer.Context) -> None:
 
 def lens(context: typer.Context) -> None:
     """The failure-lens command line."""
-    from failure_lens.cli import main
-
-    main(context.args, "umbrella lens", context.obj.start)
+    _call_lens(context.obj, context.args, "umbrella lens")
 
 
 def scope(context: typer.Context) -> None:
@@ -54,4 +52,5 @@ def ledger(context: typer.Context) -> None:
 def _call_lens(project: Project, words: list[str], name: str) -> None:
     from failure_lens.cli import main
 
-    main(words, name, project.start)
+    ci_only = project.config().ci_only
+    main(words, name, project.start, ci_only=ci_only, run_command=("umbrella", "run"))

@@ -1,6 +1,5 @@
 """`umbrella verify` and `umbrella report`."""
 
-import sys
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -67,20 +66,15 @@ def verify(
 
 
 def _run_and_assess(project: Project, base: str | None, allow: Collection[str]) -> "Assessment":
-    from failure_lens.integration import stop_on_signals
+    from failure_lens.integration import announce, stop_on_signals
     from umbrella.attestation.last_run import run_and_keep
     from umbrella.service import assess
 
     with stop_on_signals() as stop:
         run = partial(
-            assess, project, run=True, base=base, allow=allow, stop=stop, on_check=_announce
+            assess, project, run=True, base=base, allow=allow, stop=stop, on_check=announce
         )
         return run_and_keep(project, run)
-
-
-def _announce(run_id: str, check: str) -> None:
-    if sys.stderr.isatty():
-        console.warn(f"Running {check}…")
 
 
 def _show_on_github(assessment: "Assessment", *, stdout_is_json: bool) -> None:
