@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from receipt_core.budget import json_size
 from scope_receipt import Changed, ReceiptError, ScopeReceipt, limits
 from scope_receipt.formats import plain
-from scope_receipt.render import report_markdown
+from scope_receipt.integration import Reading
+from scope_receipt.render.text import report_markdown
 from tests.scope.documents import pdf, picture, read_all, scanned, zipped
 from tests.support import Server, ToolFailed, cli, cli_json, eventually, posix_only, program, write
-from umbrella.hooks.start import activity
 
 
 def lines(count, word="line"):
@@ -216,7 +216,7 @@ def test_a_reply_into_a_closed_pipe_earns_nothing(tmp_path):
     with Server("scope-receipt", "--state", scope.state, "serve") as server:
         server.process.stdout.close()
         server.start("tools/call", name="scope_next", arguments={})
-        eventually(lambda: activity(scope.state)[str(scope.state)][0])
+        eventually(lambda: Reading(scope.state).activity().reads)
     assert scope.report().covered_units == 0
 
 

@@ -1,27 +1,8 @@
 """A receipt for the document text that was really read."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from receipt_core import ReceiptError
-    from scope_receipt.errors import Changed, NotScanned
-    from scope_receipt.models import (
-        Batch,
-        Dropped,
-        FileReport,
-        Inventory,
-        InventoryFile,
-        Part,
-        Passage,
-        Report,
-        Scope,
-        Skipped,
-        View,
-        Waiver,
-    )
-    from scope_receipt.reading.offer import Offer
-    from scope_receipt.service import ScopeReceipt
+from receipt_core.lazy import lazy_exports
 
 __all__ = [
     "Batch",
@@ -30,10 +11,14 @@ __all__ = [
     "FileReport",
     "Inventory",
     "InventoryFile",
+    "Match",
+    "Matches",
     "NotScanned",
     "Offer",
     "Part",
     "Passage",
+    "Quote",
+    "Quotes",
     "ReceiptError",
     "Report",
     "Scope",
@@ -43,18 +28,26 @@ __all__ = [
     "Waiver",
 ]
 
-# The names that are not in `models`.
-_MODULES = {
-    "Changed": "scope_receipt.errors",
-    "NotScanned": "scope_receipt.errors",
-    "Offer": "scope_receipt.reading.offer",
-    "ReceiptError": "receipt_core.errors",
-    "ScopeReceipt": "scope_receipt.service",
-}
-
-
-def __getattr__(name: str) -> object:
-    """Import a public name when it is first used, so that importing a submodule loads no others."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES.get(name, "scope_receipt.models")), name)
+if TYPE_CHECKING:
+    from receipt_core.errors import ReceiptError
+    from scope_receipt.errors import Changed, NotScanned
+    from scope_receipt.models.inventory import Inventory, InventoryFile, Scope, Skipped
+    from scope_receipt.models.lookup import Match, Matches, Quote, Quotes
+    from scope_receipt.models.reading import Batch, Part, Passage, View
+    from scope_receipt.models.report import Dropped, FileReport, Report, Waiver
+    from scope_receipt.reading.offer import Offer
+    from scope_receipt.service import ScopeReceipt
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "receipt_core.errors": ["ReceiptError"],
+            "scope_receipt.errors": ["Changed", "NotScanned"],
+            "scope_receipt.models.inventory": ["Inventory", "InventoryFile", "Scope", "Skipped"],
+            "scope_receipt.models.lookup": ["Match", "Matches", "Quote", "Quotes"],
+            "scope_receipt.models.reading": ["Batch", "Part", "Passage", "View"],
+            "scope_receipt.models.report": ["Dropped", "FileReport", "Report", "Waiver"],
+            "scope_receipt.reading.offer": ["Offer"],
+            "scope_receipt.service": ["ScopeReceipt"],
+        },
+    )

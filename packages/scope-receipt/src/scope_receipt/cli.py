@@ -1,7 +1,9 @@
 """The `scope-receipt` command."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
@@ -11,17 +13,24 @@ from receipt_core import cli, console
 from receipt_core.budget import MAX_RESULT_BYTES, to_json
 from receipt_core.cli import FormatOption
 from receipt_core.errors import ReceiptError
-from receipt_core.text import printable
-from scope_receipt import render
-from scope_receipt.service import MAX_READ_BYTES, ScopeReceipt
-from scope_receipt.storage.store import DEFAULT_STATE
+from receipt_core.state import SCOPE_FOLDER
+from receipt_core.text import plural, printable
+from scope_receipt import formats
+from scope_receipt.render import text as render
+from scope_receipt.service import MAX_MATCHES, MAX_READ_BYTES, ScopeReceipt
 
 if TYPE_CHECKING:
+    from scope_receipt.models import Report
     from scope_receipt.reading.offer import Offer
 
 app = cli.make_app("A receipt for the document text that was really read.")
 
+MAX_DRAFT_BYTES = 10_000_000
+
 PathArgument = Annotated[str, typer.Argument(help="As in the inventory: relative, with /.")]
+UnderOption = Annotated[
+    str | None, typer.Option(metavar="PATH", help="Only this folder, archive or file.")
+]
 ResultBytesOption = Annotated[
     int, typer.Option(max=10_000_000, help="The largest result, as JSON.")
 ]
@@ -31,24 +40,32 @@ ResultBytesOption = Annotated[
 def _options(
     context: typer.Context,
     state: Annotated[
-        Path | None, typer.Option(metavar="DIR", help=f"Default: {DEFAULT_STATE}.")
+        Path | None, typer.Option(metavar="DIR", help=f"Default: {SCOPE_FOLDER}.")
     ] = None,
     version: cli.VersionOption = False,
 ) -> None:
-    context.obj = ScopeReceipt(state or context.obj or DEFAULT_STATE)
+    context.obj = ScopeReceipt(state or context.obj or SCOPE_FOLDER)
 
 
 @app.command()
 def scan(
     context: typer.Context,
-    source: Annotated[Path, typer.Argument(help="A folder, one file or a ZIP.")],
+    source: Annotated[Path, typer.Argument(help="A folder, one file or an archive.")],
+    diff: Annotated[
+        str | None,
+        typer.Option(metavar="BASE[..HEAD]", help="Review this change in the repository SOURCE."),
+    ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="As in .gitignore; repeatable.")
+    ] = None,
+    encoding: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[GLOB=]NAME", help="Of text that is not Unicode; repeatable."),
     ] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Start a new review from nothing.")
     ] = False,
-    no_ocr: Annotated[bool, typer.Option("--no-ocr", help="Leave pixels to scope_view.")] = False,
+    no_ocr: Annotated[bool, typer.Option("--no-ocr", help="Leave pictures to `view`.")] = False,
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Keep no extracted text on disk.")
     ] = False,
@@ -56,9 +73,20 @@ def scan(
 ) -> None:
     """List what there is to read. Unchanged files keep their coverage."""
     with console.progress_bar("Scanning") as progress:
-        options = {"fresh": fresh, "ocr": not no_ocr, "cache": not no_cache}
-        found = context.obj.scan(source, exclude=exclude or (), progress=progress, **options)
-    console.write(to_json(found.to_dict()) if form == "json" else render.inventory_text(found))
+        inventory = _service(context).scan(
+            source,
+            diff=diff,
+            exclude=exclude or (),
+            encoding=encoding or (),
+            fresh=fresh,
+            ocr=not no_ocr,
+            cache=not no_cache,
+            progress=progress,
+        )
+    if form == "json":
+        console.write(to_json(inventory.to_dict()))
+    else:
+        console.write(render.inventory_text(inventory))
 
 
 @app.command()
@@ -72,24 +100,80 @@ def read(
     form: FormatOption = None,
 ) -> None:
     """Print part of a file, and record it once it has been written."""
-    offer = context.obj.offer_read(path, start, end, offset=offset, max_bytes=max_bytes)
-    _emit(offer, form, offer.result.text)
-    if offer.result.note and form != "json":
-        print(offer.result.note.replace("with offset", "with --offset"), file=sys.stderr)
+    offer = _reader(context).offer_read(path, start, end, offset=offset, max_bytes=max_bytes)
+    with _delivering(offer):
+        _print_document(offer, form, offer.result.text)
+    note = offer.result.note
+    if note and form != "json":
+        console.warn(note.replace("with offset", "with --offset").replace("scope_view", "`view`"))
 
 
 @app.command("next")
 def next_text(
     context: typer.Context,
-    under: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Only this folder, archive or file.")
-    ] = None,
+    under: UnderOption = None,
     max_bytes: ResultBytesOption = MAX_RESULT_BYTES,
     form: FormatOption = None,
 ) -> None:
     """Print as much unread text as fits, across files. Repeat until it says done."""
-    offer = context.obj.offer_next(under, max_bytes=max_bytes)
-    _emit(offer, form, render.batch_text(offer.result) + "\n")
+    offer = _reader(context).offer_next(under, max_bytes=max_bytes)
+    with _delivering(offer):
+        _print_document(offer, form, render.batch_text(offer.result) + "\n")
+
+
+@app.command()
+def view(
+    context: typer.Context,
+    path: PathArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: a file in the state folder.")
+    ] = None,
+    page: Annotated[
+        int | None, typer.Option(min=1, help="The page, or nth picture. Default: the first unread.")
+    ] = None,
+    form: FormatOption = None,
+) -> None:
+    """Save a page or picture as a PNG to look at, and record it as seen."""
+    service = _reader(context)
+    offer = service.offer_view(path, page, max_bytes=MAX_READ_BYTES)
+    seen = offer.result
+    # The state folder is never scanned, so an image there cannot count as an added file.
+    image = out or service.state / "view.png"
+    with _delivering(offer):
+        if out:
+            _refuse_to_overwrite_document(service.report(), out)
+        image.write_bytes(seen.png)
+        if not image.is_file():
+            raise ReceiptError(f"{image} is no file, so nothing counts as seen.")
+        text = f"Open {image} to see it. {plural(seen.unseen, 'picture')} left in this file."
+        data = seen.to_dict() | {"image": str(image)}
+        cli.report(form or "text", data, lambda: f"{text}\n{seen.text or ''}".rstrip())
+
+
+@app.command()
+def search(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="Plain words, in any case.")],
+    under: UnderOption = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most matches to give.")] = MAX_MATCHES,
+    form: FormatOption = None,
+) -> None:
+    """Find words in the text of the documents. This does not count as reading."""
+    result = _service(context).search(text, under, limit=limit)
+    cli.report(cli.choose(form), result.to_dict(), lambda: render.matches_text(result))
+
+
+@app.command()
+def quotes(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="The draft, as text or Markdown; - for stdin.")],
+    form: FormatOption = None,
+) -> None:
+    """Check that each quotation in a draft is in the documents. Exit 1 if one is not."""
+    result = _service(context).quotes(_read_draft(file), draft_file=file)
+    cli.report(cli.choose(form), result.to_dict(), lambda: render.quotes_text(result))
+    if not result.all_found:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -101,11 +185,23 @@ def report(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 1 unless the status is COMPLETE.")
     ] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page to sign off.")
+    ] = None,
 ) -> None:
     """Say whether all was read, and what is missing."""
-    found = context.obj.report()
-    console.write(to_json(found.to_dict()) if form == "json" else render.report_markdown(found))
-    raise typer.Exit(int(strict and found.status != "COMPLETE"))
+    result = _service(context).report()
+    if html:
+        from scope_receipt.render.page import sign_off_page
+
+        _refuse_to_overwrite_document(result, html)
+        html.write_text(sign_off_page(result), encoding="utf-8")
+    if form == "json":
+        console.write(to_json(result.to_dict()))
+    else:
+        console.write(render.report_markdown(result))
+    if strict and result.status != "COMPLETE":
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -116,33 +212,45 @@ def waive(
     form: FormatOption = None,
 ) -> None:
     """Excuse a file as it is now, so that it does not block COMPLETE."""
-    context.obj.waive(path, reason)
-    cli.report(
-        cli.choose(form),
-        {"path": path, "reason": reason},
-        lambda: f"Waived {path}, until it changes.",
-    )
+    _service(context).waive(path, reason)
+    data = {"path": path, "reason": reason}
+    cli.report(cli.choose(form), data, lambda: f"Waived {path}, until it changes.")
 
 
 @app.command()
 def serve(context: typer.Context, max_bytes: cli.MaxBytesOption = MAX_RESULT_BYTES) -> None:
     """Serve the tools over MCP on stdio, after a scan."""
-    context.obj.scope()
+    _serve(_service(context), max_bytes)
+
+
+def _serve(service: ScopeReceipt, max_bytes: int) -> NoReturn:
+    service.scope()  # refuses to start without a scan
     from receipt_core.mcp import App
     from scope_receipt import server
 
     tools = App("scopereceipt", server.INSTRUCTIONS, max_bytes)
-    server.register(tools, context.obj)
+    server.register(tools, service)
     tools.serve()
 
 
-def _emit(offer: "Offer[Any]", form: cli.Format | None, text: str) -> None:
-    """A pipe gets the text as it is. Only a terminal has its control characters spelt out."""
+def _service(context: typer.Context) -> ScopeReceipt:
+    service: ScopeReceipt = context.obj
+    return service
+
+
+def _reader(context: typer.Context) -> ScopeReceipt:
+    """Return the service for a command that prints documents. Codex cuts its shell's output too."""
+    thread_id = os.environ.get("CODEX_THREAD_ID")
+    if thread_id:
+        return _service(context).for_codex(thread_id)
+    return _service(context)
+
+
+@contextmanager
+def _delivering(offer: "Offer[Any]") -> Iterator[None]:
+    """Commit an offer if the block writes it out, and undo it if anything goes wrong."""
     try:
-        if form == "json":
-            console.write(to_json(offer.result.to_dict()))
-        else:
-            console.write(printable(text) if sys.stdout and sys.stdout.isatty() else text, end="")
+        yield
         if console.is_discarded():
             raise ReceiptError("The output went to the null device, so nothing counts as read.")
     except BaseException:
@@ -151,23 +259,53 @@ def _emit(offer: "Offer[Any]", form: cli.Format | None, text: str) -> None:
     offer.commit("cli")
 
 
+def _print_document(offer: "Offer[Any]", form: cli.Format | None, text: str) -> None:
+    """Give a pipe the text as it is. Only a terminal has its control characters spelt out."""
+    if form == "json":
+        console.write(to_json(offer.result.to_dict()))
+    elif sys.stdout and sys.stdout.isatty():
+        console.write(printable(text), end="")
+    else:
+        console.write(text, end="")
+
+
+def _read_draft(file: Path) -> str:
+    if str(file) == "-":
+        data = sys.stdin.buffer.read(MAX_DRAFT_BYTES + 1)
+    else:
+        with open(file, "rb") as stream:
+            data = stream.read(MAX_DRAFT_BYTES + 1)
+    if len(data) > MAX_DRAFT_BYTES:
+        raise ReceiptError(f"The draft is over {MAX_DRAFT_BYTES:,} bytes. Check it in parts.")
+    draft = formats.decode_text(data)
+    if "\0" in draft or draft.startswith("%PDF-"):
+        raise ReceiptError(f"{file} is not plain text. Save the draft as text or Markdown.")
+    return draft
+
+
+def _refuse_to_overwrite_document(scanned: "Report", target: Path) -> None:
+    target = target.resolve()
+    paths = (scanned.source / file.path for file in scanned.files)
+    if target == scanned.source or target in paths:
+        raise ReceiptError(f"{target} is one of the documents under review. Name another file.")
+
+
 def main(
     argv: Sequence[str] | None = None, name: str = "scope-receipt", state: Path | None = None
 ) -> NoReturn:
+    """Run the command line under a name, with `state` as the default state folder."""
     cli.run(app, name, argv, state)
 
 
 def serve_main() -> NoReturn:
-    """`scopereceipt-mcp`, the old name of `serve`."""
+    """Run `scopereceipt-mcp`, the old name of `serve`."""
     alias = cli.make_app("Serve scope-receipt over MCP.")
 
     @alias.command()
     def serve_state(
-        context: typer.Context,
-        state: Annotated[Path, typer.Option(metavar="DIR")] = Path(DEFAULT_STATE),
+        state: Annotated[Path, typer.Option(metavar="DIR")] = Path(SCOPE_FOLDER),
         max_bytes: cli.MaxBytesOption = MAX_RESULT_BYTES,
     ) -> None:
-        context.obj = ScopeReceipt(state)
-        serve(context, max_bytes)
+        _serve(ScopeReceipt(state), max_bytes)
 
     cli.run(alias, "scopereceipt-mcp")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from receipt_core.citations import Citation, Pin, Standing
-    from scope_receipt.models import Report
+    from scope_receipt.models import Quote, Report
     from scope_receipt.storage.store import CoverageStore
 
 __all__ = ["Activity", "ReadResolver", "Reading"]
@@ -28,12 +28,12 @@ class Reading:
         self.state = state
 
     def is_scanned(self) -> bool:
-        """Return whether the folder holds a scan that can be used."""
+        """Tell whether the folder holds a scan that can be used."""
         return self.activity() is not None
 
     def has_unusable_scan(self) -> bool:
-        """Return whether the folder holds only a scan by ScopeReceipt 0.2.0."""
-        return (self.state / "manifest.json").exists() and not self.is_scanned()
+        """Tell whether the folder holds only a scan by ScopeReceipt 0.2.0."""
+        return self.state.is_dir() and self._store.has_old_manifest() and not self.is_scanned()
 
     def activity(self) -> Activity | None:
         """Return the counters and the source, or None before the first scan."""
@@ -43,56 +43,82 @@ class Reading:
 
         try:
             with self._store.read() as stored:
-                counters = stored.activity()
-                return Activity(counters.reads, counters.credits, str(stored.review.source))
+                counters = stored.counters()
+                return Activity(counters.reads, counters.credits, str(stored.settings().source))
         except NotScanned:
             return None
 
     def report(self) -> "Report":
         """Compare coverage with the source as it is now. Raise `NotScanned` if there is no scan."""
-        from scope_receipt.report.reporting import report
+        from scope_receipt.reading.catch_up import catch_up
+        from scope_receipt.report.build import build_report
 
-        return report(self._store)
+        catch_up(self._store)
+        return build_report(self._store)
 
     def record_shown(self, path: Path, lines: Mapping[int, str]) -> None:
         """Credit the lines, given by number, that another program showed of a file on disk.
 
         Only lines that match the scanned file count. Without a scan, nothing happens.
         """
+        if not lines or not self.is_scanned():
+            return
+        with self._store.read() as stored:
+            document = stored.find_on_disk(path)
+        if document:
+            from scope_receipt.reading.external import credit_shown
+
+            credit_shown(self._store, document, lines)
+
+    def confirm_transcript(self, transcript: Path) -> None:
+        """Credit what a Codex transcript shows of the text that it was sent, and free the rest."""
         if not self.is_scanned():
             return
-        from scope_receipt.reading.external import credit_shown
+        with self._store.read() as stored:
+            is_waiting = bool(stored.claims.unconfirmed())
+        if is_waiting:
+            from scope_receipt.reading.catch_up import catch_up
 
-        credit_shown(self._store, path, lines)
+            catch_up(self._store, transcript)
+
+    def find_quote(self, text: str) -> "Quote":
+        """Look for one quotation in the documents. Raise `NotScanned` if there is no scan."""
+        from scope_receipt.lookup.corpus import Corpus
+        from scope_receipt.lookup.quotes import check_quotations
+        from scope_receipt.reading.contents import Contents
+        from scope_receipt.reading.offer import Request
+
+        with self._store.read() as stored:
+            scan = stored.scan()
+        request = Request(self._store, Contents(scan.settings, self.state))
+        return check_quotations(Corpus(request, scan.documents, seconds=None), [text]).quotes[0]
 
     def command(self, *arguments: object) -> str:
-        """Return a scope-receipt command on this state, runnable from the current folder."""
+        """Spell a scope-receipt command on this state, as it can be run from the current folder."""
         return self._store.command(*arguments)
 
     def scan_command(self, source: Path | None = None) -> str:
-        """Return the command that scans `source`, by default the last one with its options."""
-        from scope_receipt.report.reporting import rescan
+        """Spell the command that scans the whole of `source`, or else repeats the last scan.
 
+        It keeps the options of the last scan if that was of the same source.
+        """
         if self.is_scanned():
-            with self._store.read() as stored:
-                settings = stored.review
-            if source in (None, settings.source):
-                return rescan(self._store, settings)
+            settings = self._store.settings()
+            if source is None:
+                return self._store.scan_command(settings)
+            if source == settings.source:
+                return self._store.scan_command(settings._replace(diff=None))
         return self.command("scan", source or "SOURCE")
 
     def restore_command(self, report: "Report") -> str:
-        """Return the command that takes in what a report leaves out unread."""
-        unread = [file for file in report.files if file.waived and file.missing_ranges]
-        if unread and not report.excluded:
-            first, last = unread[0].missing_ranges[0]
-            return self.command("read", unread[0].path, "--start", first, "--end", last)
-        return self.command("scan", report.source)
+        """Spell the command that takes in what a report leaves out unread."""
+        from scope_receipt.report.advice import restoring_step
+
+        return restoring_step(self._store, report)
 
     @cached_property
     def _store(self) -> "CoverageStore":
-        from scope_receipt.storage.store import CoverageStore
-
-        return CoverageStore(self.state)
+        return _open_store(self.state)
 
 
 class ReadResolver:
@@ -107,13 +133,22 @@ class ReadResolver:
         self._state_of = state_of
 
     def pin(self, citation: "Citation", root: Path) -> "Pin":
-        """Bind a citation to its document's digest. Refuse text that was never returned."""
-        from scope_receipt.report import resolver
+        """Bind a citation to its document's digest. Refuse text that has not been read."""
+        from scope_receipt.reading.catch_up import catch_up
+        from scope_receipt.report import citations
 
-        return resolver.ReadResolver(self._state_of).pin(citation, root)
+        store = _open_store(self._state_of(root))
+        catch_up(store)
+        return citations.pin(store, citation, root)
 
     def examine(self, pins: "list[Pin]", root: Path) -> "list[Standing]":
         """Say of each pin whether its document is still the same."""
-        from scope_receipt.report import resolver
+        from scope_receipt.report import citations
 
-        return resolver.ReadResolver(self._state_of).examine(pins, root)
+        return [citations.examine(pin, root) for pin in pins]
+
+
+def _open_store(state: Path) -> "CoverageStore":
+    from scope_receipt.storage.store import CoverageStore
+
+    return CoverageStore(state)

@@ -1,5 +1,6 @@
 """The use cases. The command line and the MCP server only translate to and from these."""
 
+import copy
 import os
 import posixpath
 import threading
@@ -11,37 +12,52 @@ from typing import TYPE_CHECKING, TypeVar
 from receipt_core.budget import MAX_RESULT_BYTES
 from receipt_core.console import Progress
 from receipt_core.errors import ReceiptError
+from receipt_core.state import SCOPE_FOLDER
 from scope_receipt.errors import Changed
-from scope_receipt.models import Batch, Inventory, Passage, Report, Scope, View
-from scope_receipt.report import reporting
-from scope_receipt.sources.folder import Listing, shown
-from scope_receipt.storage.records import Item
-from scope_receipt.storage.store import DEFAULT_STATE, CoverageStore
+from scope_receipt.models import Batch, Inventory, Matches, Passage, Quotes, Report, Scope, View
+from scope_receipt.reading.catch_up import catch_up
+from scope_receipt.reading.contents import Contents
+from scope_receipt.reading.offer import Offer, Request
+from scope_receipt.sources.base import Listing, display_path
+from scope_receipt.storage.records import FileProgress
+from scope_receipt.storage.store import CoverageStore
 
 if TYPE_CHECKING:
-    from scope_receipt.reading.contents import Contents
-    from scope_receipt.reading.offer import Offer
+    from scope_receipt.lookup.corpus import Corpus
 
 T = TypeVar("T")
 
 MAX_READ_BYTES = 100 * 1024
-MIN_BYTES = 500
+MIN_RESULT_BYTES = 500
+MAX_MATCHES = 1000
 
 
 class ScopeReceipt:
     """The review whose receipts are in the folder `state`. Threads may share it.
 
-    `read`, `next` and `view` count as emitted when they return. A caller that still has to write the result somewhere
-    takes the matching `offer_…`, and calls its `commit` after the flush, or else its `undo`.
+    What `read`, `next` and `view` return counts as read at once. A caller that still has to write
+    the result somewhere takes the matching `offer_…`, and calls its `commit` after the flush, or
+    else its `undo`. Before the first scan, all but `scan` raise `NotScanned`.
     """
 
-    def __init__(self, state: str | os.PathLike[str] = DEFAULT_STATE) -> None:
+    def __init__(self, state: str | os.PathLike[str] = SCOPE_FOLDER) -> None:
         self._store = CoverageStore(Path(state).resolve())
         self._threads = threading.local()
+        self._conversation: str | None = None
 
     @property
     def state(self) -> Path:
+        """The folder that holds the receipts."""
         return self._store.state
+
+    def for_codex(self, thread_id: str) -> "ScopeReceipt":
+        """Return the same review for a Codex conversation, which may cut what it is sent.
+
+        What it reads counts only once the conversation's transcript shows it.
+        """
+        review = copy.copy(self)
+        review._conversation = thread_id
+        return review
 
     def scan(
         self,
@@ -52,41 +68,68 @@ class ScopeReceipt:
         ocr: bool = True,
         cache: bool = True,
         progress: Progress | None = None,
+        diff: str | None = None,
+        encoding: Sequence[str] = (),
     ) -> Inventory:
-        """List a folder, a file or a ZIP. Unchanged files keep their coverage, unless `fresh`."""
-        from scope_receipt.scanning.scan import scan
+        """List a folder, a file or an archive. Unchanged files keep their coverage, unless `fresh`.
 
-        globs = [exclude] if isinstance(exclude, str) else exclude
-        return scan(self._store, Path(source), globs, fresh, ocr, cache, progress)
+        With `diff`, as `BASE` or `BASE..HEAD`, the source is a repository and the documents are the
+        patches of that change. Each `encoding` is `NAME` or `GLOB=NAME`.
+        """
+        from scope_receipt.scanning.scan import new_settings, scan
+
+        settings = new_settings(
+            Path(source),
+            excludes=_one_or_more(exclude),
+            encodings=_one_or_more(encoding),
+            diff=diff,
+            ocr=ocr,
+            cache=cache,
+        )
+        return scan(self._store, settings, fresh, progress)
 
     def scope(self) -> Scope:
-        """What was scanned. Like all below, it raises `NotScanned` before the first scan."""
-        with self._store.read() as state:
-            return Scope(state.review.source, state.review.excludes)
+        """Return the source that was scanned, and the globs that were left out."""
+        settings = self._store.settings()
+        return Scope(settings.source, settings.excludes)
+
+    def diff(self) -> str | None:
+        """Return the range that was scanned, if the scope is a change."""
+        return self._store.settings().diff
 
     def inventory(self) -> Inventory:
-        """As the scan found it. Listing earns no coverage."""
-        with self._store.read() as state:
-            run_id, entries = state.review.run_id, [item.entry for item in state.items()]
-            return Inventory.of(run_id, entries, *Listing([], [], []).left_out(state.files()))
+        """Return the documents as the scan found them. Listing them earns no coverage."""
+        catch_up(self._store)
+        with self._store.read() as stored:
+            scan = stored.scan()
+        return Inventory.of(
+            scan.settings.run_id,
+            [document.file for document in scan.documents],
+            Listing().all_excluded(scan.source_files),
+            Listing().all_skipped(scan.source_files),
+        )
 
     def report(self) -> Report:
-        return reporting.report(self._store)
+        """Say what has been read, and what is missing, changed or left out."""
+        from scope_receipt.report.build import build_report
+
+        catch_up(self._store)
+        return build_report(self._store)
 
     def waive(self, path: str, reason: str) -> None:
         """Excuse a file as it is now. This is a person's decision, so no MCP tool makes it."""
         if not reason.strip():
             raise ReceiptError("A waiver needs a reason.")
-        item, contents = self._find(path)
-        with self._rescan_advised(item):
-            if not reporting.is_unchanged(
-                contents.review, item.entry.file, item.file_sha256, item.signature, [item]
-            ):
+        request = self._request()
+        document = self._find(path)
+        with self._advising_rescan(document):
+            if not request.contents.source.is_unchanged(document.fingerprint):
                 raise Changed
-            with self._store.write() as state:
-                if not (now := state.item(item.id)):
+            with self._store.write() as stored:
+                latest = stored.get(document.id)
+                if not latest:
                     raise Changed
-                state.save(now._replace(waiver=reason.strip()))
+                stored.save(latest, latest.coverage._replace(waiver=reason.strip()))
 
     def read(
         self,
@@ -97,19 +140,18 @@ class ScopeReceipt:
         offset: int | None = None,
         max_bytes: int = MAX_READ_BYTES,
     ) -> Passage:
-        """By default 80 lines or one page. What does not fit is cut, and `next_offset` continues it."""
-        return self.offer_read(path, start, end, offset=offset, max_bytes=max_bytes).commit(
-            "library"
-        )
+        """Return 80 lines or one page by default. `next_offset` continues what had to be cut."""
+        offer = self.offer_read(path, start, end, offset=offset, max_bytes=max_bytes)
+        return offer.commit("library")
 
     def next(self, under: str | None = None, *, max_bytes: int = MAX_RESULT_BYTES) -> Batch:
-        """As much unread text as fits. Call it until `done`."""
+        """Return as much unread text as fits. Call it until `done`."""
         return self.offer_next(under, max_bytes=max_bytes).commit("library")
 
     def view(
         self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES
     ) -> View:
-        """A page or picture as a PNG; by default the first whose pixels are unread."""
+        """Return a page or picture as a PNG, by default the first whose pixels are unread."""
         return self.offer_view(path, page, max_bytes=max_bytes).commit("library")
 
     def offer_read(
@@ -120,81 +162,139 @@ class ScopeReceipt:
         *,
         offset: int | None = None,
         max_bytes: int = MAX_READ_BYTES,
-    ) -> "Offer[Passage]":
-        from scope_receipt.reading.by_range import offer_read
+    ) -> Offer[Passage]:
+        """Do as `read`, but record nothing until the offer is committed."""
+        from scope_receipt.reading.by_range import offer_read, requested_positions
 
-        item, contents = self._find_readable(path)
-        with self._rescan_advised(item):
-            return self._counted(
-                offer_read(self._store, contents, item, start, end, offset, _checked(max_bytes))
-            )
+        request = self._request()
+        document = self._find_readable(path)
+        within = requested_positions(document.file, start, end, offset)
+        with self._advising_rescan(document):
+            return self._counted(offer_read(request, document, within, _checked(max_bytes)))
 
     def offer_next(
         self, under: str | None = None, *, max_bytes: int = MAX_RESULT_BYTES
-    ) -> "Offer[Batch]":
+    ) -> Offer[Batch]:
+        """Do as `next`, but record nothing until the offer is committed."""
         from scope_receipt.reading.unread import offer_next
 
-        folder = shown(posixpath.normpath(under or ".")).strip("/").removesuffix("!")
-        return offer_next(
-            self._store, self._contents(), "" if folder == "." else folder, _checked(max_bytes)
-        )
+        return offer_next(self._request(), self._folder(under), _checked(max_bytes))
 
     def offer_view(
         self, path: str, page: int | None = None, *, max_bytes: int = MAX_RESULT_BYTES
-    ) -> "Offer[View]":
-        from scope_receipt.reading.by_range import offer_view
+    ) -> Offer[View]:
+        """Do as `view`, but record nothing until the offer is committed."""
+        from scope_receipt.reading.view import offer_view
 
-        item, contents = self._find_readable(path)
-        with self._rescan_advised(item):
-            return self._counted(offer_view(self._store, contents, item, page, _checked(max_bytes)))
+        request = self._request()
+        document = self._find_readable(path)
+        with self._advising_rescan(document):
+            return self._counted(offer_view(request, document, page, _checked(max_bytes)))
 
-    def _counted(self, offer: "Offer[T]") -> "Offer[T]":
-        with self._store.write() as state:
-            state.count_read()
+    def search(
+        self,
+        text: str,
+        under: str | None = None,
+        *,
+        limit: int = MAX_MATCHES,
+        seconds: float | None = None,
+    ) -> Matches:
+        """Find a text in the documents, in any case and across line breaks. It earns no coverage.
+
+        The documents that are not reached within `seconds` are listed as not searched.
+        """
+        from scope_receipt.lookup.search import search
+
+        return search(self._corpus(under, seconds), text, limit)
+
+    def quotes(
+        self, draft: str, *, draft_file: Path | None = None, seconds: float | None = None
+    ) -> Quotes:
+        """Check each quotation of four words or more in a draft against the documents.
+
+        If the draft was read from `draft_file`, that file is no source for it.
+        """
+        from scope_receipt.lookup.drafts import find_quotations
+        from scope_receipt.lookup.quotes import check_quotations
+
+        return check_quotations(self._corpus(None, seconds, draft_file), find_quotations(draft))
+
+    def _request(self) -> Request:
+        catch_up(self._store)
+        settings = self._store.settings()
+        contents: Contents | None = getattr(self._threads, "contents", None)
+        if contents and contents.settings.run_id == settings.run_id:
+            contents.look_again()
+        else:
+            contents = Contents(settings, self.state)
+            self._threads.contents = contents
+        return Request(self._store, contents, self._conversation)
+
+    def _corpus(
+        self, under: str | None, seconds: float | None, besides: Path | None = None
+    ) -> "Corpus":
+        from scope_receipt.lookup.corpus import Corpus
+
+        request = self._request()
+        folder = self._folder(under)
+        with self._store.read() as stored:
+            documents = stored.under(folder)
+            itself = stored.find_on_disk(besides) if besides else None
+        return Corpus(request, [each for each in documents if each != itself], seconds)
+
+    def _folder(self, under: str | None) -> str:
+        """Return a folder as the inventory spells it, or "" for the whole scan."""
+        if not under:
+            return ""
+        with self._store.read() as stored:
+            for spelling in (under, under.replace("\\", "/")):
+                folder = display_path(posixpath.normpath(spelling)).strip("/").removesuffix("!")
+                if folder == ".":
+                    return ""
+                if stored.under(folder, limit=1):
+                    return folder
+        raise ReceiptError(f"The scan has nothing under {under}.")
+
+    def _find(self, path: str) -> FileProgress:
+        with self._store.read() as stored:
+            for spelling in (path, path.replace("\\", "/").removeprefix("./")):
+                document = stored.find(display_path(spelling))
+                if document:
+                    return document
+        raise ReceiptError(
+            f"{path} is not in the scan. Spell it as the inventory does: relative, with /."
+        )
+
+    def _find_readable(self, path: str) -> FileProgress:
+        document = self._find(path)
+        file = document.file
+        if not file.units:
+            raise ReceiptError(f"{file.path}: {file.issue or 'it is empty, and needs no reading.'}")
+        return document
+
+    def _counted(self, offer: Offer[T]) -> Offer[T]:
+        with self._store.write() as stored:
+            stored.count_read()
         return offer
 
-    def _contents(self) -> "Contents":
-        from scope_receipt.reading.contents import Contents
-        from scope_receipt.storage.cache import Cache
-
-        with self._store.read() as state:
-            review = state.review
-        known: Contents | None = getattr(self._threads, "contents", None)
-        if not known or known.review.run_id != review.run_id:
-            known = self._threads.contents = Contents(review, Cache(self.state, review.cache))
-        return known
-
-    def _find(self, path: str) -> "tuple[Item, Contents]":
-        contents = self._contents()
-        with self._store.read() as state:
-            spellings = (path, path.replace("\\", "/").removeprefix("./"))
-            item = next(filter(None, (state.find(shown(spelling)) for spelling in spellings)), None)
-        if not item:
-            raise ReceiptError(
-                f"{path} is not in the scan. Spell it as the inventory does: relative, with /."
-            )
-        return item, contents
-
-    def _find_readable(self, path: str) -> "tuple[Item, Contents]":
-        item, contents = self._find(path)
-        if not item.entry.units:
-            raise ReceiptError(
-                f"{item.entry.path}: {item.entry.issue or 'it is empty, and so complete unread.'}"
-            )
-        return item, contents
-
     @contextmanager
-    def _rescan_advised(self, item: Item) -> Iterator[None]:
+    def _advising_rescan(self, document: FileProgress) -> Iterator[None]:
         try:
             yield
         except Changed:
-            advice = self._store.command("scan", "SOURCE")
+            advice = self._store.scan_command(self._store.settings())
             raise Changed(
-                f"{item.entry.path} has changed since the scan. Scan again: {advice}"
+                f"{document.file.path} has changed since the scan. Scan again: {advice}"
             ) from None
 
 
+def _one_or_more(values: Sequence[str]) -> Sequence[str]:
+    if isinstance(values, str):
+        return [values]
+    return values
+
+
 def _checked(max_bytes: int) -> int:
-    if max_bytes < MIN_BYTES:
-        raise ReceiptError(f"A result needs at least {MIN_BYTES} bytes.")
+    if max_bytes < MIN_RESULT_BYTES:
+        raise ReceiptError(f"A result needs at least {MIN_RESULT_BYTES} bytes.")
     return max_bytes

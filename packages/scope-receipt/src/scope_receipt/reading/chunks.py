@@ -1,22 +1,23 @@
-"""Walking an entry's positions as pieces of text, each of which knows what it would cover."""
+"""Walking a document as chunks of text, each of which knows what it would cover."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from receipt_core.budget import json_size, largest_fitting
 from receipt_core.ranges import Range
-from scope_receipt.reading.contents import Units
-from scope_receipt.storage import coverage
-from scope_receipt.storage.coverage import PIXELS
-from scope_receipt.storage.records import Item, Span
+from scope_receipt.reading.contents import Text
+from scope_receipt.storage import positions
+from scope_receipt.storage.positions import PIXELS
+from scope_receipt.storage.records import FileProgress, Span
 
-Recognise = Callable[
-    [Item, int], str | None
-]  # the text in a unit's pixels, or None if it cannot be had now
+# Gives the text in a unit's pixels, or None if that cannot be had now.
+ReadPixels = Callable[[FileProgress, int], str | None]
+
+WHOLE_UNITS = PIXELS  # as a limit on the length of a chunk
 
 
-class Piece(NamedTuple):
-    """The typed or the recognised text of one unit, or a stretch of either."""
+class Chunk(NamedTuple):
+    """The typed text of one unit, or what OCR read in it, or a stretch of either."""
 
     unit: int
     text: str
@@ -24,54 +25,51 @@ class Piece(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In a JSON string."""
-        return json_size(self.text) - len('""')
+        """The bytes that the text takes in a JSON string."""
+        return _size_in_json(self.text)
 
-    def cut(self, room: int) -> "Piece | None":
-        """The start of a piece that does not fit."""
+    def cut(self, room: int) -> "Chunk | None":
+        """Return as much of the start of an oversized chunk as fits, if anything does."""
         count = largest_fitting(
-            len(self.text) - 1, lambda count: json_size(self.text[:count]) - 2 <= room
+            len(self.text) - 1, lambda count: _size_in_json(self.text[:count]) <= room
         )
-        return (
-            Piece(
-                self.unit, self.text[:count], self.span._replace(last=self.span.first + count - 1)
-            )
-            if count
-            else None
-        )
+        if not count:
+            return None
+        span = self.span._replace(last=self.span.first + count - 1)
+        return Chunk(self.unit, self.text[:count], span)
 
 
-def pieces(
-    item: Item, units: Units, within: Range, longest: int, recognise: Recognise
-) -> Iterator[Piece]:
-    """A text of `longest` characters is only the start of its unit, so the caller must have less room than that."""
-    first, offset = coverage.locate(within[0])
-    last, pictures = coverage.locate(within[1])[0], set(item.entry.detail.pictures)
+def chunks(
+    document: FileProgress, text: Text, within: Range, limit: int, read_pixels: ReadPixels
+) -> Iterator[Chunk]:
+    """Yield the chunks between two positions.
 
-    def piece(unit: int, text: str, span: Span) -> Piece:
-        return Piece(
-            unit, text[: within[1] - span.first + 1], span._replace(last=min(span.last, within[1]))
-        )
-
-    for unit, text in zip(
-        range(first, last + 1), units(first, offset * (offset < PIXELS), longest), strict=False
-    ):
-        start, end = coverage.pixels_of(unit)
+    A chunk of `limit` characters may be only the start of its unit, so the caller must have less
+    room than that.
+    """
+    start, end = within
+    pictures = set(document.file.detail.pictures)
+    offset = positions.offset_of(start)
+    units = range(positions.unit_of(start), positions.unit_of(end) + 1)
+    typed_texts = text.units(units.start, offset if offset < PIXELS else 0, limit)
+    for unit, typed in zip(units, typed_texts, strict=False):
+        first_pixel, last_pixel = positions.pixels_of(unit)
         if offset < PIXELS:
-            span = Span(
-                item.id,
-                "text",
-                coverage.position(unit, offset),
-                start - 1 if unit in pictures else end,
-            )
-            yield piece(unit, text, span)
-        if (
-            unit in pictures
-            and start <= within[1]
-            and (recognised := recognise(item, unit)) is not None
-        ):
-            skip = max(0, offset - PIXELS)
-            yield piece(
-                unit, recognised[skip : skip + longest], Span(item.id, "ocr", start + skip, end)
-            )
+            last = first_pixel - 1 if unit in pictures else last_pixel
+            span = document.span("text", positions.position(unit, offset), min(last, end))
+            yield _fitted(unit, typed, span)
+        if unit in pictures and first_pixel <= end:
+            recognised = read_pixels(document, unit)
+            if recognised is not None:
+                skipped = max(0, offset - PIXELS)
+                span = document.span("ocr", first_pixel + skipped, min(last_pixel, end))
+                yield _fitted(unit, recognised[skipped : skipped + limit], span)
         offset = 0
+
+
+def _fitted(unit: int, text: str, span: Span) -> Chunk:
+    return Chunk(unit, text[: span.last - span.first + 1], span)
+
+
+def _size_in_json(text: str) -> int:
+    return json_size(text) - len('""')

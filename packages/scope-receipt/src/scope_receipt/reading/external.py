@@ -1,42 +1,36 @@
 """Crediting lines that another program showed, such as a client's own file reader."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from scope_receipt.errors import Changed
-from scope_receipt.sources.folder import shown
-from scope_receipt.storage import coverage
-from scope_receipt.storage.cache import Cache
-from scope_receipt.storage.records import Span, joined
+from scope_receipt.reading.contents import Contents, Text
+from scope_receipt.storage import positions
+from scope_receipt.storage.records import PLAIN_TEXT, FileProgress, Span, join_spans
 from scope_receipt.storage.store import CoverageStore
 
 
-def credit_shown(store: CoverageStore, file: Path, lines: Mapping[int, str]) -> None:
-    """`lines` are by number, without their ends. Only those that match the scanned file count."""
-    with store.read() as state:
-        review, file = state.review, file.resolve()
-        if not lines or not file.is_relative_to(review.source):
-            return
-        item = state.find(
-            shown(file.relative_to(review.source).as_posix() if review.is_folder else file.name)
-        )
-    if not item or item.entry.kind != "text" or item.entry.detail.members:
+def credit_shown(store: CoverageStore, document: FileProgress, lines: Mapping[int, str]) -> None:
+    """Credit those lines of a plain file that match it. They are by number, without their ends."""
+    if document.file.kind != PLAIN_TEXT:
         return
-    from scope_receipt.reading.contents import (
-        Contents,  # only now, as most reads are of files outside the scan
-    )
-
-    spans = []
-    with suppress(Changed):
-        units = Contents(review, Cache(store.state, False)).units(item)
-        for number, line in sorted(lines.items()):
-            said = line.removesuffix("\r").removeprefix("\ufeff" * (number == 1))
-            if (
-                1 <= number <= item.entry.units
-                and next(units(number, 0, len(said) + 2)).removesuffix("\n") == said
-            ):
-                spans.append(Span(item.id, "text", *coverage.whole(number, number)))
+    contents = Contents(store.settings(), store.state)
+    try:
+        spans = join_spans(_matching(document, contents.text(document), lines))
+    except Changed:
+        return
     if spans:
-        with store.write() as state:
-            state.credit(joined(spans), "hook")
+        with store.write() as stored:
+            stored.credit(spans, "hook")
+
+
+def _matching(document: FileProgress, text: Text, lines: Mapping[int, str]) -> Iterator[Span]:
+    for number, line in sorted(lines.items()):
+        if not 1 <= number <= document.file.units:
+            continue
+        shown = line.removesuffix("\r")
+        if number == 1:
+            shown = shown.removeprefix("\N{BYTE ORDER MARK}")
+        # Two more characters are enough to tell a line that was cut from one that ends there.
+        actual = next(text.units(number, 0, len(shown) + 2))
+        if actual.removesuffix("\n") == shown:
+            yield document.span("text", *positions.whole(number, number))

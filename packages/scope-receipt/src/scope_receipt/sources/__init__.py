@@ -1,1 +1,15 @@
-"""Where documents come from: folders, archives, and the attachments of other documents."""
+"""Where documents come from: a folder, a file, a change in git, and the files inside files."""
+
+from pathlib import Path
+
+from scope_receipt.sources.base import Source
+from scope_receipt.sources.diff import DiffSource
+from scope_receipt.sources.folder import DiskSource
+from scope_receipt.storage.records import ScanSettings
+
+
+def open_source(settings: ScanSettings, state: Path) -> Source:
+    """Return the source of a scan. It may remember what it sees, so open one for each call."""
+    if settings.diff:
+        return DiffSource(settings)
+    return DiskSource(settings, state)

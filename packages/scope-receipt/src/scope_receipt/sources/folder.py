@@ -1,96 +1,125 @@
-"""Listing the files of a source without opening any."""
+"""A folder, or a single file, as the source of a scan."""
 
+import io
 import os
-from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
-from receipt_core.budget import encode
+from receipt_core import system
 from receipt_core.errors import ReceiptError, describe
-from scope_receipt import limits
+from scope_receipt import disk, limits
 from scope_receipt.models import Skipped
 from scope_receipt.sources import rules
-from scope_receipt.storage.records import Review, SourceFile
+from scope_receipt.sources.base import BLOCK_BYTES, Listing, OpenedFile, Source, display_path
+from scope_receipt.storage.records import ScanSettings
 
-_NAMED = 1000  # an excluded folder that holds more is named in place of its files
-
-
-class Listing(NamedTuple):
-    files: list[
-        str
-    ]  # a folder that cannot be opened is one of them, so that it blocks like an unreadable file
-    skipped: list[Skipped]
-    excluded: list[str]
-
-    def left_out(self, files: Sequence[SourceFile]) -> tuple[tuple[str, ...], tuple[Skipped, ...]]:
-        """All that is excluded and all that is skipped, with the members of these files."""
-        excluded = [*self.excluded, *(path for file in files for path in file.excluded)]
-        skipped = {*self.skipped, *(each for file in files for each in file.skipped)}
-        return tuple(sorted(excluded)), tuple(sorted(skipped))
+_MAX_NAMED_FILES = 1000  # an excluded folder that holds more is named in place of its files
+_BUFFER_BYTES = 1 << 16
 
 
-def shown(name: str) -> str:
-    """A name that is not valid Unicode, with its stray bytes spelt out."""
-    return name if name.isascii() else encode(name).decode()
+class DiskSource(Source):
+    """Files on disk. Links are never followed, and the state folder is never entered."""
 
+    def __init__(self, settings: ScanSettings, state: Path) -> None:
+        self._root = str(settings.source)
+        self._is_folder = settings.is_folder
+        self._state = str(state)
+        self._exclusions = rules.Exclusions(settings.patterns)
 
-def list_source(review: Review, state: Path) -> Listing:
-    exclusions = rules.Exclusions(review.patterns)
-    try:
-        if review.is_folder:
-            return _walk(review, str(state), exclusions)
-        review.source.stat()
-    except OSError as error:
-        raise ReceiptError(f"The source cannot be opened: {describe(error)}.") from None
-    name = review.source.name
-    return Listing([], [], [shown(name)]) if exclusions.match(name) else Listing([name], [], [])
-
-
-def _walk(review: Review, state: str, exclusions: rules.Exclusions) -> Listing:
-    listing = Listing([], [], [])
-    folders = [("", str(review.source))]
-    while folders:
-        prefix, folder = folders.pop()
+    def list(self) -> Listing:
         try:
-            with os.scandir(folder) as children:
-                for child in children:
-                    name = prefix + child.name
-                    if reason := _why_skipped(child, state):
-                        listing.skipped.append(Skipped(shown(name), reason))
-                    elif not child.is_dir():
-                        if exclusions.match(shown(name)):
-                            listing.excluded.append(shown(name))
-                        elif len(listing.files) < limits.FILES:
-                            listing.files.append(name)
-                        else:
-                            raise limits.TooManyFiles
-                    elif exclusions.match_all_in(f"{name}/") and _is_crowded(child.path):
-                        listing.excluded.append(shown(f"{name}/"))
-                    else:
-                        folders.append((f"{name}/", child.path))
-        except OSError:
-            if not prefix:
-                raise
-            if exclusions.match(prefix):
-                listing.excluded.append(shown(prefix))
-            else:
-                listing.files.append(prefix)
-    listing.files.sort()
-    return listing
+            if self._is_folder:
+                return self._walk()
+            os.stat(self._root)
+        except OSError as error:
+            raise ReceiptError(f"The source cannot be opened: {describe(error)}.") from None
+        listing = Listing()
+        self._add_file(listing, os.path.basename(self._root))
+        return listing
 
+    def open(self, name: str) -> OpenedFile:
+        path = self._locate(name)
+        descriptor, status = disk.open_regular(path)
+        try:
+            signature = system.lasting_signature(status)
+            if status.st_size < BLOCK_BYTES:
+                data = os.read(descriptor, status.st_size + 1)
+                if len(data) == status.st_size:
+                    return OpenedFile(io.BytesIO(data), len(data), signature)
+        finally:
+            os.close(descriptor)
+        pinned = disk.PinnedFile(path)
+        stream = io.BufferedReader(pinned, _BUFFER_BYTES)
+        return OpenedFile(stream, pinned.status.st_size, system.lasting_signature(pinned.status))
 
-def _why_skipped(child: os.DirEntry[str], state: str) -> str | None:
-    if child.is_symlink():
-        return rules.LINK
-    if child.is_file():
-        return rules.skip_file(child.name, lambda: child.stat().st_size)
-    if child.is_dir():
-        return rules.GENERATED if child.path == state else rules.skip_folder(child.name)
-    return rules.SPECIAL
+    def stamp(self, name: str) -> str:
+        try:
+            return system.signature(os.stat(self._locate(name)))
+        except OSError as error:
+            return str(error.errno)
+
+    def is_as_signed(self, name: str, signature: str | None) -> bool:
+        return system.SIGNATURES_SEE_EVERY_EDIT and self.stamp(name) == signature
+
+    def _locate(self, name: str) -> str:
+        if self._is_folder:
+            return f"{self._root}/{name}"
+        return self._root
+
+    def _walk(self) -> Listing:
+        listing = Listing()
+        folders = self._list_folder(listing, "", self._root)
+        while folders:
+            prefix, path = folders.popitem()
+            try:
+                folders |= self._list_folder(listing, prefix, path)
+            except OSError:
+                self._add_file(listing, prefix)
+        listing.names.sort()
+        return listing
+
+    def _list_folder(self, listing: Listing, prefix: str, path: str) -> dict[str, str]:
+        """Add a folder's files to the listing, and return the paths of its folders by prefix."""
+        folders = {}
+        with os.scandir(path) as children:
+            for child in children:
+                name = prefix + child.name
+                reason = self._why_skipped(child)
+                if reason:
+                    listing.skipped.append(Skipped(display_path(name), reason))
+                elif not child.is_dir():
+                    self._add_file(listing, name)
+                elif self._exclusions.match_all_in(f"{name}/") and _is_crowded(child.path):
+                    listing.excluded.append(display_path(f"{name}/"))
+                else:
+                    folders[f"{name}/"] = child.path
+        return folders
+
+    def _add_file(self, listing: Listing, name: str) -> None:
+        if self._exclusions.match(display_path(name)):
+            listing.excluded.append(display_path(name))
+        elif len(listing.names) < limits.FILES:
+            listing.names.append(name)
+        else:
+            raise limits.TooManyFiles
+
+    def _why_skipped(self, child: os.DirEntry[str]) -> str | None:
+        if child.is_symlink():
+            return rules.LINK
+        if child.is_file():
+            return rules.why_file_is_skipped(child.name, lambda: child.stat().st_size)
+        if not child.is_dir():
+            return rules.SPECIAL
+        if system.IS_WINDOWS and system.is_link(child.stat(follow_symlinks=False)):
+            return rules.LINK  # a junction
+        if child.path == self._state:
+            return rules.GENERATED
+        return rules.why_folder_is_skipped(child.name)
 
 
 def _is_crowded(folder: str) -> bool:
-    return any(
-        count > _NAMED for count in accumulate(len(files) for _, _, files in os.walk(folder))
-    )
+    count = 0
+    for _, _, files in os.walk(folder):
+        count += len(files)
+        if count > _MAX_NAMED_FILES:
+            return True
+    return False

@@ -1,28 +1,31 @@
 """What a scan leaves out. All of it is named in the report."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from receipt_core.errors import ReceiptError
-from scope_receipt.storage.records import path_key
+from receipt_core import globs, system
+from receipt_core.state import STATE_FOLDERS
+from scope_receipt.storage.records import Pattern, path_key
 
-GENERATED, CLUTTER, LINK, SPECIAL = "generated", "clutter", "link", "not a regular file"
+GENERATED = "generated"
+CLUTTER = "clutter"
+LINK = "link"
+SPECIAL = "not a regular file"
 
-_STATE = (".scopereceipt", ".failure-lens", ".code-evidence", ".evidence-ledger", ".umbrella")
-_TOOLS = (".git", ".hg", ".svn", ".venv", "venv", "node_modules", ".tox", ".nox")
-_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
-_SYSTEM_FOLDERS = (
+_GENERATED_FOLDERS = {
+    *STATE_FOLDERS,
+    *(".git", ".hg", ".svn", ".venv", "venv", "node_modules", ".tox", ".nox"),
+    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+}
+_CLUTTER_FOLDERS = {
     "__MACOSX",
     ".Spotlight-V100",
     ".Trashes",
     ".fseventsd",
     ".TemporaryItems",
     "$RECYCLE.BIN",
-)
-_FOLDERS = dict.fromkeys((*_STATE, *_TOOLS, *_CACHES), GENERATED) | dict.fromkeys(
-    _SYSTEM_FOLDERS, CLUTTER
-)
-_SYSTEM_FILES = (
+}
+_CLUTTER_FILES = {
     ".ds_store",
     ".localized",
     ".volumeicon.icns",
@@ -30,61 +33,63 @@ _SYSTEM_FILES = (
     "thumbs.db",
     "ehthumbs.db",
     "desktop.ini",
-)
-_FILES = dict.fromkeys(_SYSTEM_FILES, CLUTTER) | {
-    ".git": GENERATED
-}  # a file in a worktree or submodule
-_LOCK_BYTES = (
-    1024  # Office's lock file holds a user's name; anything larger is a document with an odd name
-)
+}
+# Office's lock file holds a user's name. Anything larger is a document with an odd name.
+_MAX_LOCK_BYTES = 1024
 
 
-def skip_folder(name: str) -> str | None:
-    """Why a folder of this name is skipped, if it is."""
-    return _FOLDERS.get(name)
-
-
-def skip_file(name: str, size: Callable[[], int]) -> str | None:
-    if name.startswith("._") or (name.startswith(("~$", ".~lock.")) and size() <= _LOCK_BYTES):
+def why_folder_is_skipped(name: str) -> str | None:
+    """Return the reason for skipping a folder of this name, if there is one."""
+    if name in _GENERATED_FOLDERS:
+        return GENERATED
+    if name in _CLUTTER_FOLDERS:
         return CLUTTER
-    return _FILES.get(name.lower())
+    return None
 
 
-def translate(globs: Sequence[str]) -> list[tuple[str, bool]]:
-    """Globs, as in a .gitignore, as regular expressions. Stored so, they mean the same to every later release."""
-    if not globs:
-        return []
-    import pathspec  # slow to load
+def why_file_is_skipped(name: str, get_size: Callable[[], int]) -> str | None:
+    """Return the reason for skipping a file of this name, if there is one."""
+    if name.startswith("._") or name.lower() in _CLUTTER_FILES:
+        return CLUTTER
+    if name.startswith(("~$", ".~lock.")) and get_size() <= _MAX_LOCK_BYTES:
+        return CLUTTER
+    if name.lower() == ".git":  # a file in a worktree or a submodule
+        return GENERATED
+    return None
 
+
+def compile_globs(user_globs: Iterable[str]) -> list[Pattern]:
+    """Turn globs, written as in a .gitignore, into patterns. Raise `GlobError` for a bad one."""
     patterns = []
-    for glob in globs:
-        line = path_key(glob[1:] if glob.startswith("./") else glob)
-        try:
-            compiled = pathspec.PathSpec.from_lines("gitignore", [line]).patterns
-        except (ValueError, re.error):
-            raise ReceiptError(
-                f"--exclude {glob} is not a valid glob. Write it as in a .gitignore."
-            ) from None
-        # A path copied from the report names its file, even if it holds brackets or starts with `#`.
-        patterns.append((rf"^{re.escape(line)}\Z", True))
-        patterns += [(rule.regex.pattern, bool(rule.include)) for rule in compiled if rule.regex]
+    for glob in map(path_key, user_globs):
+        if not glob.strip():
+            continue
+        # A path copied from the report names its file, even if it has braces or starts with `!`.
+        path = glob.replace("\\", "/") if system.IS_WINDOWS else glob
+        patterns.append(Pattern(rf"\A{re.escape(path)}\Z", excludes=True))
+        regex = globs.translate(glob.removeprefix("!"))
+        patterns.append(Pattern(regex, excludes=not glob.startswith("!")))
     return patterns
 
 
 class Exclusions:
-    def __init__(self, patterns: Sequence[tuple[str, bool]]) -> None:
-        self._rules = [
-            (re.compile(pattern, re.DOTALL), excludes) for pattern, excludes in reversed(patterns)
-        ]
-        self._has_exceptions = not all(excludes for _, excludes in patterns)
+    """The paths that a list of patterns leaves out."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._has_exceptions = not all(pattern.excludes for pattern in patterns)
+        self._last_first = []
+        for pattern in reversed(patterns):
+            self._last_first.append((re.compile(pattern.regex, re.DOTALL), pattern.excludes))
 
     def match(self, path: str) -> bool:
-        """The last glob that matches decides."""
-        for pattern, excludes in self._rules:
-            if pattern.search(path_key(path)):
+        """Tell whether a path is excluded. The last pattern that matches decides."""
+        for regex, excludes in self._last_first:
+            if regex.search(path_key(path)):
                 return excludes
         return False
 
     def match_all_in(self, folder: str) -> bool:
-        """Whether a folder, named with its slash, is excluded with whatever lies in it at any depth."""
-        return not self._has_exceptions and self.match(folder) and self.match(f"{folder}\0/\0")
+        """Tell whether a folder, named with its slash, is excluded with all that could be in it."""
+        if self._has_exceptions:
+            return False
+        return self.match(folder) and self.match(f"{folder}\0/\0")  # no glob names a NUL

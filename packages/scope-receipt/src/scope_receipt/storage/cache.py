@@ -1,4 +1,4 @@
-"""Text that was extracted from documents, kept apart from the receipts. It is only ever a saving."""
+"""Text that was extracted from documents. It is apart from the receipts, and only saves time."""
 
 import json
 import zlib
@@ -11,70 +11,91 @@ from receipt_core.db import Database
 from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 
-_SCHEMA = (
-    "CREATE TABLE texts (edition TEXT, part TEXT, data BLOB NOT NULL, PRIMARY KEY (edition, part))",
+_VERSION_1 = (
+    """CREATE TABLE texts (
+        edition TEXT,  -- the digest of a document's text
+        part TEXT,     -- empty for that text, or else the name of what OCR read in it
+        data BLOB NOT NULL, PRIMARY KEY (edition, part)
+    )""",
 )
 _BATCH_BYTES = 10_000_000
 
 
 class Extracted(NamedTuple):
+    """The text of a document, and the key of the picture in each unit that has one."""
+
     units: Sequence[str]
     pictures: Mapping[int, str]
 
-    def dump(self, sha256: str) -> tuple[str, str]:
-        """Its edition, and the text to cache."""
-        text = json.dumps([sha256, self.units, list(self.pictures.items())], ensure_ascii=False)
-        return digest(text), text
 
-
-class Cache:
-    """`part` is "" for a document's text, and a unit's number for what OCR read there."""
+class TextCache:
+    """Texts by their digest. A cache that is switched off or broken simply holds nothing."""
 
     def __init__(self, state: Path, is_enabled: bool) -> None:
-        self._database = Database(state / "cache.sqlite3", [_SCHEMA])
+        self._database = Database(state / "cache.sqlite3", [_VERSION_1])
         self._is_enabled = is_enabled
         self._waiting: list[tuple[str, str, bytes]] = []
         self._waiting_bytes = 0
 
-    def get(self, edition: str, part: str = "") -> str | None:
-        if self._is_enabled:
-            with suppress(ReceiptError, zlib.error), self._database.read() as connection:
-                for row in connection.execute(
-                    "SELECT data FROM texts WHERE edition = ? AND part = ?", [edition, part]
-                ):
-                    return zlib.decompress(row[0]).decode()
-        return None
+    def add_extracted(self, sha256: str, extracted: Extracted) -> str:
+        """Keep the text of the file with this digest, and return the digest of the text.
 
-    def extracted(self, edition: str) -> Extracted | None:
-        if (text := self.get(edition)) and digest(text) == edition:
-            _, units, pictures = json.loads(text)
-            return Extracted(units, dict(pictures))
-        return None
+        Stored scans hold that digest, so the form that it is taken of must never change.
+        """
+        pictures = list(extracted.pictures.items())
+        text = json.dumps([sha256, extracted.units, pictures], ensure_ascii=False)
+        text_digest = digest(text)
+        self.add(text_digest, "", text)
+        return text_digest
 
-    def add(self, edition: str, text: str, part: str = "") -> None:
-        """It is stored by `flush`, or when enough has gathered."""
-        if self._is_enabled:
-            self._waiting.append((edition, part, data := zlib.compress(text.encode(), 1)))
-            self._waiting_bytes += len(data)
-            if self._waiting_bytes > _BATCH_BYTES:
-                self.flush()
+    def get_extracted(self, text_digest: str) -> Extracted | None:
+        """Return the text with this digest, if it is held intact."""
+        text = self.get(text_digest, "")
+        if text is None or digest(text) != text_digest:
+            return None
+        _, units, pictures = json.loads(text)
+        return Extracted(units, dict(pictures))
+
+    def add(self, text_digest: str, part: str, text: str) -> None:
+        """Keep a part of a document. It is stored by `flush`, or when enough has gathered."""
+        if not self._is_enabled:
+            return
+        data = zlib.compress(text.encode(), 1)
+        self._waiting.append((text_digest, part, data))
+        self._waiting_bytes += len(data)
+        if self._waiting_bytes > _BATCH_BYTES:
+            self.flush()
+
+    def get(self, text_digest: str, part: str) -> str | None:
+        """Return a part of a document, if it is held."""
+        if not self._is_enabled:
+            return None
+        query = "SELECT data FROM texts WHERE edition = ? AND part = ?"
+        try:
+            with self._database.read() as connection:
+                row = connection.execute(query, [text_digest, part]).fetchone()
+            return zlib.decompress(row["data"]).decode() if row else None
+        except (ReceiptError, zlib.error, TypeError, UnicodeError):
+            return None
 
     def flush(self) -> None:
-        rows, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        if rows:
-            with suppress(ReceiptError), self._database.write() as connection:
-                connection.executemany("REPLACE INTO texts VALUES (?, ?, ?)", rows)
+        """Store what has been added."""
+        if not self._waiting:
+            return
+        with suppress(ReceiptError), self._database.write() as connection:
+            connection.executemany("REPLACE INTO texts VALUES (?, ?, ?)", self._waiting)
+        self._waiting = []
+        self._waiting_bytes = 0
 
-    def keep_only(self, editions: Collection[str]) -> None:
+    def keep_only(self, text_digests: Collection[str]) -> None:
+        """Erase the text of every other document."""
         self.flush()
-        if not self._is_enabled or not editions:
+        if not self._is_enabled or not text_digests:
             self._database.path.unlink(missing_ok=True)
             return
         with suppress(ReceiptError), self._database.write() as connection:
             connection.execute("PRAGMA secure_delete = ON")
-            gone = [
-                row
-                for row in connection.execute("SELECT DISTINCT edition FROM texts")
-                if row[0] not in editions
-            ]
-            connection.executemany("DELETE FROM texts WHERE edition = ?", gone)
+            held = connection.execute("SELECT DISTINCT edition FROM texts").fetchall()
+            for (text_digest,) in held:
+                if text_digest not in text_digests:
+                    connection.execute("DELETE FROM texts WHERE edition = ?", [text_digest])

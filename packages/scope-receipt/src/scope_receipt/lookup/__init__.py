@@ -1,0 +1,1 @@
+"""Finding words in the documents, which earns no coverage."""

@@ -1,0 +1,140 @@
+"""All the text of a scan, as stretches that are small enough to search in memory."""
+
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from scope_receipt.errors import Changed
+from scope_receipt.formats import Unreadable
+from scope_receipt.models import Match
+from scope_receipt.reading.chunks import WHOLE_UNITS, chunks
+from scope_receipt.reading.ocr import START_SECONDS, OcrReader
+from scope_receipt.reading.offer import Request
+from scope_receipt.storage import positions
+from scope_receipt.storage.records import PLAIN_TEXT, FileProgress
+
+STRETCH_CHARACTERS = 1_000_000
+OVERLAP_CHARACTERS = 50_000  # so that no match is lost between two stretches of a document
+_CONTEXT_CHARACTERS = 150  # on either side of a match in a long line
+
+
+@dataclass
+class Stretch:
+    """Consecutive lines of one document, without their ends."""
+
+    path: str
+    is_patch: bool
+    lines: list[str] = field(default_factory=list)
+    units: list[int] = field(default_factory=list)  # the number of each line, or of its page
+    repeated: int = 0  # how many of the lines the stretch before had too
+
+    def overlap(self) -> "Stretch":
+        """Return a new stretch that starts with the last lines of this one."""
+        count = 0
+        characters = 0
+        while count < len(self.lines) and characters < OVERLAP_CHARACTERS:
+            count += 1
+            characters += len(self.lines[-count]) + 1
+        return Stretch(self.path, self.is_patch, self.lines[-count:], self.units[-count:], count)
+
+
+class Folded:
+    """A stretch's text in the form in which it is compared. Folding must keep every line break."""
+
+    def __init__(self, stretch: Stretch, text: str) -> None:
+        self.stretch = stretch
+        self.text = text
+        self._line_starts: list[int] = []
+
+    def line_at(self, offset: int) -> int:
+        """Return the index of the line that holds an offset of the folded text."""
+        if not self._line_starts:
+            lengths = (len(line) + 1 for line in self.text.split("\n"))
+            self._line_starts = list(accumulate(lengths, initial=0))
+        return bisect_right(self._line_starts, offset) - 1
+
+    def match(self, start: int, end: int) -> Match:
+        """Return the lines between two offsets as the document has them, a long line shortened."""
+        first = self.line_at(start)
+        last = self.line_at(max(start, end - 1))
+        lines = self.stretch.lines[first : last + 1]
+        # Folding moves the columns only a little, which the context makes up for.
+        stop = end - self._line_starts[last] + _CONTEXT_CHARACTERS
+        if stop < len(lines[-1]):
+            lines[-1] = lines[-1][:stop] + "…"
+        begin = start - self._line_starts[first] - _CONTEXT_CHARACTERS
+        if begin > 0:
+            lines[0] = "…" + lines[0][begin:]
+        units = self.stretch.units
+        return Match(self.stretch.path, units[first], units[last], "\n".join(lines))
+
+
+class Corpus:
+    """Some documents of a scan. With `seconds`, it gives up on those not reached in time."""
+
+    def __init__(
+        self, request: Request, documents: Sequence[FileProgress], seconds: float | None
+    ) -> None:
+        self._request = request
+        self._documents = documents
+        self._deadline = math.inf
+        self._ocr = OcrReader(request, start_seconds=math.inf)
+        if seconds is not None:
+            self._deadline = time.monotonic() + seconds
+            self._ocr = OcrReader(request, start_seconds=START_SECONDS)
+        self._not_searched: set[str] = set()
+
+    @property
+    def not_searched(self) -> tuple[str, ...]:
+        """The documents met so far whose text could not be had in full."""
+        return tuple(sorted(self._not_searched))
+
+    def stretches(self) -> Iterator[Stretch]:
+        """Yield the text of each document in turn, with what OCR can read in its pictures."""
+        for document in self._documents:
+            is_late = time.monotonic() > self._deadline
+            if document.file.issue or is_late:
+                self._not_searched.add(document.file.path)
+            if is_late or not document.file.units:
+                continue
+            try:
+                yield from self._stretches_of(document)
+            except (Changed, Unreadable):
+                self._not_searched.add(document.file.path)
+
+    def _stretches_of(self, document: FileProgress) -> Iterator[Stretch]:
+        file = document.file
+        is_patch = bool(self._request.contents.settings.diff) and file.kind == PLAIN_TEXT
+        stretch = Stretch(file.path, is_patch)
+        characters = 0
+        for unit, text in self._units(document):
+            for line in text.removesuffix("\n").split("\n"):
+                stretch.lines.append(line)
+                stretch.units.append(unit)
+            characters += len(text)
+            if characters > STRETCH_CHARACTERS:
+                yield stretch
+                if time.monotonic() > self._deadline:
+                    self._not_searched.add(file.path)
+                    return
+                stretch = stretch.overlap()
+                characters = 0
+        yield stretch
+
+    def _units(self, document: FileProgress) -> Iterator[tuple[int, str]]:
+        text = self._request.contents.text(document)
+        if not document.file.detail.pictures:  # several times quicker than by chunks
+            yield from enumerate(text.units(1, 0, WHOLE_UNITS), 1)
+            return
+        everything = positions.whole(1, document.file.units)
+        for chunk in chunks(document, text, everything, WHOLE_UNITS, self._read_pixels):
+            yield chunk.unit, chunk.text
+
+    def _read_pixels(self, document: FileProgress, unit: int) -> str | None:
+        text = self._ocr.read(document, unit)
+        if text is None:
+            self._not_searched.add(document.file.path)
+        return text

@@ -1,0 +1,95 @@
+"""What every kind of source offers."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import IO, BinaryIO, NamedTuple
+
+from receipt_core.budget import encode
+from receipt_core.errors import ReceiptError
+from scope_receipt.models import Skipped
+from scope_receipt.storage.records import Fingerprint, SourceFile
+
+BLOCK_BYTES = 1 << 20
+
+
+@dataclass
+class Listing:
+    """The files of a source, and what is left out of it."""
+
+    # A folder that cannot be opened is among the names, so that it blocks like an unreadable file.
+    names: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
+    commits: str | None = None  # of a change, as `BASE..HEAD`
+
+    def all_excluded(self, files: Iterable[SourceFile]) -> tuple[str, ...]:
+        """Return all that is excluded, with the members of these files."""
+        excluded = list(self.excluded)
+        for file in files:
+            excluded += file.excluded
+        return tuple(sorted(excluded))
+
+    def all_skipped(self, files: Iterable[SourceFile]) -> tuple[Skipped, ...]:
+        """Return all that is skipped, with the members of these files."""
+        skipped = set(self.skipped)
+        for file in files:
+            skipped.update(file.skipped)
+        return tuple(sorted(skipped))
+
+
+class OpenedFile(NamedTuple):
+    """The content of one file of a source. It cannot change unnoticed, and needs no closing."""
+
+    stream: BinaryIO
+    size: int
+    signature: str | None  # vouches for this content later, without reading it
+    is_patch: bool = False  # and so plain text, whatever its name
+
+
+class Source(ABC):
+    """A set of named files."""
+
+    @abstractmethod
+    def list(self) -> Listing:
+        """List the files without opening any. Raise `ReceiptError` if the source is gone."""
+
+    @abstractmethod
+    def open(self, name: str) -> OpenedFile:
+        """Open a file, or raise `OSError` or `ReceiptError`."""
+
+    @abstractmethod
+    def stamp(self, name: str) -> str:
+        """Return a text that stands in for the digest of a file that cannot be opened."""
+
+    @abstractmethod
+    def is_as_signed(self, name: str, signature: str | None) -> bool:
+        """Tell whether a signature alone shows that a file is unchanged."""
+
+    def is_unchanged(self, scanned: Fingerprint) -> bool:
+        """Tell whether a file is as it was scanned. Read it only if its signature cannot tell."""
+        try:
+            if not scanned.sha256:
+                return self.stamp(scanned.name) == scanned.stamp
+            if self.is_as_signed(scanned.name, scanned.signature):
+                return True
+            return sha256_of(self.open(scanned.name).stream) == scanned.sha256
+        except (OSError, ReceiptError):
+            return False
+
+
+def sha256_of(stream: IO[bytes]) -> str:
+    """Return the digest of a whole stream."""
+    hashed = hashlib.sha256()
+    stream.seek(0)
+    while block := stream.read(BLOCK_BYTES):
+        hashed.update(block)
+    return hashed.hexdigest()
+
+
+def display_path(name: str) -> str:
+    """Return a file's name as the inventory has it, with any stray bytes spelt out."""
+    if name.isascii():
+        return name
+    return encode(name).decode()
