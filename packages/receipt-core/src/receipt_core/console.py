@@ -21,7 +21,7 @@ _ERASE_REST_OF_LINE = "\x1b[K"
 
 def write(text: str, end: str = "\n") -> None:
     """Write text or JSON to standard output. If this returns, every byte has left the process."""
-    _write_stdout(text + end)
+    _write_stdout(defuse(text + end))
 
 
 def warn(text: str) -> None:

@@ -3,17 +3,20 @@
 import hashlib
 import os
 
+_READ_BYTES = 1 << 18
+
 
 def digest(content: bytes | str) -> str:
-    # `surrogatepass` because file names and variables need not be UTF-8.
-    data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
-    return hashlib.sha256(data).hexdigest()
+    """Hash bytes, or a text as UTF-8."""
+    if isinstance(content, str):
+        content = content.encode("utf-8", "surrogatepass")  # file names need not be UTF-8
+    return hashlib.sha256(content).hexdigest()
 
 
 def digest_file(path: str | os.PathLike[str] | bytes) -> str:
     """Hash a regular file of any size in constant memory."""
     hashed = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 18):
+        while block := file.read(_READ_BYTES):
             hashed.update(block)
     return hashed.hexdigest()

@@ -8,4 +8,6 @@ class ReceiptError(Exception):
 def describe(error: OSError) -> str:
     """Say what the system refused, without Python's `[Errno 13]` dressing."""
     cause = error.strerror or str(error)
-    return f"{error.filename}: {cause}" if error.filename else cause
+    if error.filename:
+        return f"{error.filename}: {cause}"
+    return cause

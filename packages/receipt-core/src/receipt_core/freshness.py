@@ -9,5 +9,5 @@ _BEST_TO_WORST: tuple[Freshness, ...] = ("fresh", "unknown", "stale")
 
 
 def worst(values: Iterable[Freshness]) -> Freshness | None:
-    """The least reassuring of the values, or None when there are none."""
+    """Return the least reassuring of the values, or None when there are none."""
     return max(values, key=_BEST_TO_WORST.index, default=None)

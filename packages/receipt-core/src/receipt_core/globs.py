@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterable
 
 from receipt_core import system
+from receipt_core.budget import clip
 from receipt_core.errors import ReceiptError
 
-MAX_ALTERNATIVES = 1000  # that the braces of one glob may stand for
+MAX_LENGTH = 2000  # characters
+MAX_ALTERNATIVES = 256  # that the braces of one glob may stand for
 
 _BRACKETS = r"\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]/])*+\]"
 _TOKEN = re.compile(rf"\\.|\*+|{_BRACKETS}|.", re.DOTALL)
@@ -37,7 +39,7 @@ class GlobError(ReceiptError):
     """A glob is malformed."""
 
     def __init__(self, glob: str, cause: str) -> None:
-        super().__init__(f"{glob} is not a valid glob: {cause}.")
+        super().__init__(f"{clip(glob, 300)} is not a valid glob: {cause}.")
 
 
 class GlobSet:
@@ -113,6 +115,8 @@ def _is_anchored(glob: str) -> bool:
 
 
 def _tokens(glob: str) -> list[str]:
+    if len(glob) > MAX_LENGTH:
+        raise ValueError(f"it is over {MAX_LENGTH:,} characters long")
     tokens: list[str] = _TOKEN.findall(glob.strip("/"))
     if "\\" in tokens:
         raise ValueError("it ends with a backslash")

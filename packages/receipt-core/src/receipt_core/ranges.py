@@ -1,4 +1,4 @@
-"""Sets of lines or pages, held as `(first, last)` pairs. They count from 1 and include both ends."""
+"""Sets of lines or pages, as `(first, last)` pairs that count from 1 and include both ends."""
 
 from collections.abc import Iterable
 
@@ -6,18 +6,19 @@ Range = tuple[int, int]
 
 
 def merge(ranges: Iterable[Range]) -> list[Range]:
-    """The same units as the fewest sorted ranges."""
+    """Return the same units as the fewest sorted ranges."""
     merged: list[Range] = []
     for first, last in sorted(ranges):
         if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], last))
+            earlier_first, earlier_last = merged.pop()
+            merged.append((earlier_first, max(earlier_last, last)))
         else:
             merged.append((first, last))
     return merged
 
 
 def missing(ranges: Iterable[Range], within: Range) -> list[Range]:
-    """The parts of `within` that the ranges leave out."""
+    """Return the parts of `within` that the ranges leave out."""
     cursor, end = within
     gaps: list[Range] = []
     for first, last in merge(ranges):
@@ -26,14 +27,19 @@ def missing(ranges: Iterable[Range], within: Range) -> list[Range]:
         if first > cursor:
             gaps.append((cursor, first - 1))
         cursor = max(cursor, last + 1)
-    return [*gaps, (cursor, end)] if cursor <= end else gaps
+    if cursor <= end:
+        gaps.append((cursor, end))
+    return gaps
 
 
 def count(ranges: Iterable[Range]) -> int:
-    """How many units the ranges cover. An overlap counts once."""
+    """Count the units that the ranges cover. An overlap counts once."""
     return sum(last - first + 1 for first, last in merge(ranges))
 
 
 def show(ranges: Iterable[Range]) -> str:
-    """For people: `1-4, 9`."""
-    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
+    """Spell ranges for people, as `1-4, 9`."""
+    parts = []
+    for first, last in ranges:
+        parts.append(str(first) if first == last else f"{first}-{last}")
+    return ", ".join(parts)

@@ -1,0 +1,109 @@
+"""Secrets that stand apart from their name: in a YAML block, or in a pair of `name` and `value`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from receipt_core.redact import names, values
+from receipt_core.redact.assignments import Assignment, fold_case, secret_at
+from receipt_core.redact.values import MAX_EXAMINED, Span
+
+_BLOCK_SIGN = r": ++[|>][+\d-]{0,2}(?!\S)"
+_BLOCK_HEADER = rf"""(?P<margin>.*?)(["']?)(?P<name>[\w.-]++)\2{_BLOCK_SIGN}(?: ++#.*+)?\s*+"""
+_MAX_HEADER_LINE = 400
+
+_QUOTE = r"""(?:\\?["'])?"""
+_SIGN = r"[ ]{0,20}+[:=][ ]{0,20}+"
+# A pair may be in YAML, JSON, XML attributes or a repr, on one line or two.
+_VALUE_KEY = rf"value{_QUOTE}{_SIGN}".encode()
+_NAME_BEFORE_VALUE_KEY = (
+    rf"(?i:name|key){_QUOTE}{_SIGN}{_QUOTE}(?P<name>[\w./-]++){_QUOTE}"
+    r"(?P<gap>[ ,]*+(?:\r?\n(?:E |[^\nA-Za-z]|(?<=\d)[TZ])*?)??)"
+    rf"{_QUOTE}(?:Parameter)?\Z"
+)
+_MAX_NAME_AND_GAP = 200
+
+
+class _Block(NamedTuple):
+    column: int  # at which its name stands
+    margin: int  # how much text comes before that, such as a log's times or a diff's signs
+
+
+class YamlBlocks:
+    """Finds the lines under `password: |`, in successive whole lines."""
+
+    def __init__(self) -> None:
+        self._block: _Block | None = None
+
+    def find(self, text: str) -> Iterator[Span]:
+        """Yield the secrets in the next lines."""
+        if not self._block and not re.search(_BLOCK_SIGN, text):
+            return
+        offset = 0
+        for line in text.split("\n"):
+            if self._block and not _is_within(line, self._block):
+                self._block = None
+            if self._block:
+                content = line[self._block.column :].strip()
+                if content and not values.is_placeholder(content):
+                    end = offset + len(line.rstrip())
+                    yield end - len(content), end
+            else:
+                self._block = _block_opened_by(line)
+            offset += len(line) + 1
+
+
+def _block_opened_by(line: str) -> _Block | None:
+    if len(line) > _MAX_HEADER_LINE or not re.search(_BLOCK_SIGN, line):
+        return None
+    header = re.fullmatch(_BLOCK_HEADER, line)
+    if not header or not names.may_be_secret(header["name"]) or names.is_session(header["name"]):
+        return None
+    return _Block(header.end("margin"), len(header["margin"].strip()))
+
+
+def _is_within(line: str, block: _Block) -> bool:
+    """Tell whether a line is blank, or is indented further than the block's name."""
+    margin = line[: block.column].strip()
+    first = line[block.column : block.column + 1]
+    return len(margin) <= block.margin and not first.strip()
+
+
+class NameValuePairs:
+    """Finds the value in `name: DB_PASSWORD` and `value: …`, in successive whole lines."""
+
+    def __init__(self) -> None:
+        self._end_of_last_line = ""
+
+    def find(self, text: str) -> Iterator[Span]:
+        """Yield the secrets in the next lines."""
+        earlier = self._end_of_last_line + "\n"
+        text = earlier + text
+        self._end_of_last_line = text.rpartition("\n")[2][-_MAX_NAME_AND_GAP:]
+        done = len(earlier)
+        for key in re.finditer(_VALUE_KEY, fold_case(text)):
+            if key.start() < done:
+                continue
+            before = text[max(0, key.start() - _MAX_NAME_AND_GAP) : key.start()]
+            pair = re.search(_NAME_BEFORE_VALUE_KEY, before)
+            span = _secret_of_pair(pair, text, key.end()) if pair else None
+            if span:
+                start, done = span
+                yield start - len(earlier), done - len(earlier)
+
+
+def _secret_of_pair(pair: re.Match[str], text: str, start: int) -> Span | None:
+    """Judge the value that starts here as if the pair's name were given it directly."""
+    name = re.split("[./]", pair["name"])[-1]
+    is_yaml = "\n" in pair["gap"] and "," not in pair["gap"]
+    assignment = Assignment("", name, is_quoted=True, sign=": ")
+    if not assignment.is_suspect:
+        return None
+    span = secret_at(assignment, text, start)
+    if not is_yaml or not assignment.is_sure or text.startswith(("'", '"'), start):
+        return span
+    # An unquoted value in YAML is the rest of its line, whatever it looks like.
+    value = re.split(r"[\r\n]| #", text[start : start + MAX_EXAMINED])[0].rstrip()
+    if len(value) < 4 or values.is_placeholder(value) or values.is_keyword(value):
+        return span
+    return start, max(start + len(value), span[1] if span else 0)
