@@ -88,7 +88,9 @@ def test_output_is_left_alone_elsewhere(monkeypatch):
     assert console.defuse("::error::a ##[error]") == "::error::a ##[error]"
 
 
-@pytest.mark.parametrize("arguments", [["##[error]"], ["parse", "##[error]"]], ids=str)
+@pytest.mark.parametrize(
+    "arguments", [["##[error]"], ["parse", "--exit-code=1", "##[error]"]], ids=str
+)
 def test_a_refusal_that_quotes_the_user_is_defused(on_actions, arguments, tmp_path):
     complaint = cli("failure-lens", *arguments, cwd=tmp_path, code=2).stderr
     assert "##\\u005berror]" in complaint
