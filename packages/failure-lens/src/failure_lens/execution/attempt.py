@@ -21,7 +21,7 @@ from failure_lens.models import Status
 from failure_lens.policy.models import Check
 from receipt_core.redact import secret_values
 
-_LAST_LINES = 20  # in which a tool says that it is not set up
+_LAST_LINES = 30  # in which a tool says that it is not set up
 _EXCERPT_LINES = 6
 _NO_TESTS_COLLECTED = 5  # pytest's and unittest's exit code
 
@@ -109,10 +109,10 @@ class Attempt:
         if ending.status == "passed" and counts and counts.failed:
             outcome = outcome._replace(status="failed", analysis=self._analyze(log, 1, reports))
             return _with_note(outcome, "Tests failed, though the command exited with 0.")
-        if self._selected and _ran_no_test(outcome):
+        if self._selected and _selected_no_test(outcome):
             outcome = outcome._replace(status="failed", analysis=Analysis(tests=counts))
             return _with_note(outcome, "No test of that name ran. Is it misspelt, or skipped?")
-        if ending.status == "failed" and counts is None:
+        if ending.status == "failed" and _ran_nothing(analysis):
             obstacle = setup.explain_failure(self._plan, log.lines[-_LAST_LINES:])
             if obstacle:
                 return self._not_started(ending, log, obstacle)
@@ -144,7 +144,14 @@ class Attempt:
         )
 
 
-def _ran_no_test(outcome: Outcome) -> bool:
+def _ran_nothing(analysis: Analysis) -> bool:
+    """Tell whether a check got no further than loading its code."""
+    if analysis.tests is None:
+        return True
+    return not analysis.tests.passed and not analysis.failed_tests
+
+
+def _selected_no_test(outcome: Outcome) -> bool:
     counts = outcome.analysis.tests
     if outcome.exit_code not in (0, _NO_TESTS_COLLECTED) or counts is None:
         return False

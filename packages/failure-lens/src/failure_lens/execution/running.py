@@ -8,8 +8,8 @@ from typing import NamedTuple
 from failure_lens.execution import recording
 from failure_lens.execution.attempt import Attempt, launcher_for
 from failure_lens.execution.choosing import Task
-from failure_lens.execution.launching.base import Stop, never
-from failure_lens.execution.toolchain import managers
+from failure_lens.execution.launching.base import Launcher, Stop, never
+from failure_lens.execution.toolchain import managers, node
 from failure_lens.execution.toolchain.plan import Plan
 from failure_lens.logs.log import Log
 from failure_lens.models import State, Status
@@ -121,11 +121,7 @@ class _ActiveRun:
         store = self._checkout.store
         launcher = launcher_for(check, root, root, also_writable=None)
         plan = Plan(check, root)
-        if plan.manager:
-            plan.managed = managers.ask(
-                plan.manager, plan.launch, launcher, _INSTALL_SECONDS, self._stop
-            )
-            self._take_snapshot()  # installing may have written a lock file or an egg-info
+        self._let_install(plan, launcher)
 
         launch = task.selection.narrow(plan.launch) if task.selection else plan.launch
         attempt = Attempt(
@@ -158,6 +154,19 @@ class _ActiveRun:
         if state == "completed":
             recording.keep_failures_on_head(self._checkout, self._policy, self._tree)
         self._checkout.store.end_run(self.id, state)
+
+    def _let_install(self, plan: Plan, launcher: Launcher) -> None:
+        """Let a tool that installs on demand do so now, or the run would be stale from the start."""
+        if plan.manager:
+            plan.managed = managers.ask(
+                plan.manager, plan.launch, launcher, _INSTALL_SECONDS, self._stop
+            )
+        elif node.may_install_first(plan.launch.argv, plan.folders):
+            nothing = plan.launch._replace(argv=(plan.launch.argv[0], "exec", "node", "--version"))
+            launcher.run(nothing, lambda output: None, _INSTALL_SECONDS, self._stop)
+        else:
+            return
+        self._take_snapshot()  # installing may have written a lock file or an egg-info
 
     def _take_snapshot(self) -> None:
         self._tree = self._checkout.tree(self._policy.checks.values())

@@ -9,7 +9,7 @@ _PASSED = {
 }
 _FAILED = {
     "fresh": "failed",
-    "stale": "failed, and has not been run again since things changed",
+    "stale": "failed, but is out of date",
     "unknown": "failed",
 }
 _OTHER = {

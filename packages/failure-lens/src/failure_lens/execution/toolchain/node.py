@@ -14,10 +14,11 @@ from receipt_core.text import decode_settings
 PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _PROGRAMS = (*PACKAGE_MANAGERS, "npx", "bunx", "node", "corepack")
 
+_PNPM_RECORD = "node_modules/.pnpm/lock.yaml"
 # What each package manager writes about the packages that it installed.
 INSTALL_RECORDS = (
     "node_modules/.package-lock.json",
-    "node_modules/.pnpm/lock.yaml",
+    _PNPM_RECORD,
     "node_modules/.yarn-integrity",
     "node_modules/.yarn-state.yml",
 )
@@ -65,6 +66,15 @@ def lacks_packages(folders: Sequence[Path]) -> bool:
     return any(each.get("dependencies") or each.get("devDependencies") for each in manifests)
 
 
+def may_install_first(argv: Sequence[str], folders: Sequence[Path]) -> bool:
+    """Tell whether the command is pnpm, which installs before it runs a script if it needs to."""
+    if program_name(argv[0]) != "pnpm":
+        return False
+    installed = max(_modified(folder / _PNPM_RECORD) for folder in folders)
+    declared = [folder / name for folder in folders for name in ("package.json", "pnpm-lock.yaml")]
+    return installed < max(map(_modified, declared))
+
+
 def setup_command(argv: Sequence[str], folders: Sequence[Path]) -> tuple[tuple[str, ...], Path]:
     """Return the command that installs the project's packages, and the folder to run it in."""
     for folder in folders:
@@ -85,6 +95,10 @@ def packages(folder: Path) -> list[Path]:
         else:
             found.append(entry)
     return found
+
+
+def _modified(file: Path) -> float:
+    return file.stat().st_mtime if file.exists() else 0
 
 
 def _entries(folder: Path) -> list[Path]:

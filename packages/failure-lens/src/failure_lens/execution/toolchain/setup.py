@@ -13,13 +13,14 @@ from receipt_core import system
 from receipt_core.commands import command
 
 _SYSTEM_PYTHON = "python" if system.IS_WINDOWS else "python3"
+_IN_A_NEW_VENV = ("pip-", "setuptools-", "wheel-")
 _PYTHON_TOOLS = ("pytest", "ruff", "mypy", "pyright", "flake8", "pylint", "black", "tox", "nox")
 
 # What an interpreter or a manager prints when it does not have the command itself. A traceback,
 # which puts a missing module's name in quotes, comes from code that did start.
 _NOT_INSTALLED = re.compile(
     r"^\S.*: No module named (?P<module>\w+)$"
-    r"|^error: Failed to spawn: `(?P<uv>[^`]+)`"
+    r"|^error: Failed to spawn: `?(?P<uv>[^`]+)"
     r"|^Command not found: (?P<poetry>\S+)"
     r"|Command '(?P<pdm>[^']+)' is not found in your PATH"
 )
@@ -105,10 +106,18 @@ def explain_failure(plan: Plan, last_lines: Sequence[str]) -> Obstacle | None:
     if node.is_node_command(plan.launch.argv):
         is_missing = re.search(r"not found|not recognized|[Cc]annot find|missing|ENOENT", output)
         return _missing_node_packages(plan) if is_missing else None
+    if "No module named" in output and plan.managed and _is_empty(plan.managed.sites):
+        return Obstacle("The project's dependencies are not installed", _python_setup(plan))
     setup = _SETUP_BY_PROGRAM.get(program_name(plan.launch.argv[0]))
     if setup and _MISSING_DEPENDENCY.search(output):
         return Obstacle("The project's dependencies are not installed", _in_folder(setup, plan))
     return None
+
+
+def _is_empty(sites: Sequence[Path]) -> bool:
+    """Tell whether an environment is as new. Poetry and PDM make one, and run a tool from PATH."""
+    packages = [entry.name for site in sites for entry in site.glob("*.dist-info")]
+    return bool(sites) and all(name.startswith(_IN_A_NEW_VENV) for name in packages)
 
 
 def _missing_node_packages(plan: Plan) -> Obstacle | None:
