@@ -12,6 +12,7 @@ from failure_lens.logs.log import Log
 from failure_lens.policy.inputs import Inputs
 from failure_lens.policy.models import Policy
 from failure_lens.runs.checkout import Checkout
+from failure_lens.runs.environment import Environment
 from failure_lens.runs.records import CheckRecord, RunRecord
 from receipt_core.budget import to_json
 from receipt_core.digest import digest
@@ -23,12 +24,26 @@ from receipt_core.tree.commit import Commit, head
 class Conditions:
     """The inputs, policy and environment of a check at one moment."""
 
-    def __init__(self, checkout: Checkout, policy: Policy, plan: Plan, tree: Snapshot) -> None:
+    def __init__(
+        self, plan: Plan, tree: Snapshot, inputs: Inputs, environment: Environment
+    ) -> None:
         self.tree = tree
-        self.inputs: Inputs = checkout.inputs(policy, tree.links)[plan.check.name]
-        self.environment = plan.observe(checkout.store.salt())
+        self.environment = environment
         self._plan = plan
-        self._inputs_digest = self.inputs.digest(tree.files)
+        self._inputs = inputs
+        self._inputs_digest = inputs.digest(tree.files)
+
+    @classmethod
+    def observe(
+        cls, checkout: Checkout, policy: Policy, plan: Plan, tree: Snapshot
+    ) -> "Conditions":
+        """Look at the check's environment now, beside a snapshot that has just been taken."""
+        inputs = checkout.inputs(policy, tree.links)[plan.check.name]
+        return cls(plan, tree, inputs, plan.observe(checkout.store.salt()))
+
+    def with_tree(self, tree: Snapshot, inputs: Inputs) -> "Conditions":
+        """Return the same policy and environment, with other files."""
+        return Conditions(self._plan, tree, inputs, self.environment)
 
     def digest(self) -> str:
         """Digest all three. It is the same in two runs that ought to end alike."""
@@ -47,7 +62,7 @@ class Conditions:
             inputs_digest=self._inputs_digest,
             environment=self.environment.storage_key(),
             conditions_digest=self.digest(),
-            problems=(*self.inputs.doubts(self.tree), *self._plan.doubts()),
+            problems=(*self._inputs.doubts(self.tree), *self._plan.doubts()),
         )
 
 

@@ -17,11 +17,12 @@ from failure_lens.policy.models import Policy
 from failure_lens.runs.checkout import Checkout
 from failure_lens.runs.lock import HeldLock
 from failure_lens.runs.records import CheckRecord
-from receipt_core.tree import changes
+from receipt_core.tree import Change, changes
 
 OnCheck = Callable[[str, str], None]  # is given the run's id and a check's name, as that starts
 
 _MAX_REWRITTEN = 1000
+_LOCK_FILES = ("Cargo.lock", "Gemfile.lock", "uv.lock", "pnpm-lock.yaml", "bun.lock")
 _INSTALL_SECONDS = 600  # for a manager to install the project's dependencies before a check
 
 
@@ -99,6 +100,10 @@ def _fitting(checkout: Checkout, names: Sequence[str], seconds: float) -> list[s
     return chosen + [name for name in names if name not in durations]
 
 
+def _is_new_lock_file(change: Change) -> bool:
+    return change.before is None and change.path.rpartition("/")[2] in _LOCK_FILES
+
+
 class _ActiveRun:
     """A run that has begun. Its caller holds the project's lock."""
 
@@ -131,7 +136,7 @@ class _ActiveRun:
             selected=task.selection is not None,
             passing_log=self._passing_log(check.name),
         )
-        conditions = recording.Conditions(self._checkout, self._policy, plan, self._tree)
+        conditions = recording.Conditions.observe(self._checkout, self._policy, plan, self._tree)
         added_arguments = [word for word in launch.argv if word not in plan.launch.argv]
         argv = [attempt.clean(word) for word in (*check.argv, *added_arguments)]
         record = conditions.record(self._record, argv)._replace(partial=task.selection is not None)
@@ -144,9 +149,8 @@ class _ActiveRun:
         self._take_snapshot()
         record = self._with_changes_during_run(record, conditions)
         kept_log = recording.log_to_keep(outcome)
-        store.end_check(
-            recording.with_outcome(record, outcome, kept_log), outcome.analysis, kept_log
-        )
+        record = recording.with_outcome(record, outcome, kept_log)
+        store.end_check(record, self._tree, outcome.analysis, kept_log)
         return outcome.status
 
     def end(self, state: State) -> None:
@@ -179,6 +183,10 @@ class _ActiveRun:
         # Reports are known by their content, so they are looked at anew.
         inputs = self._checkout.inputs(self._policy, before.tree.links)[record.check]
         rewritten = inputs.changed(changes(before.tree.files, self._tree.files))
+        if rewritten and all(map(_is_new_lock_file, rewritten)):
+            # The tool wrote it before it ran anything, so it is part of what was checked.
+            after = before.with_tree(self._tree, inputs).record(self._record, record.argv)
+            return after._replace(partial=record.partial)
         problems = dict.fromkeys([*record.problems, *inputs.doubts(self._tree)])
         return record._replace(
             rewritten=tuple(change.path for change in rewritten[:_MAX_REWRITTEN]),

@@ -33,13 +33,15 @@ def run_in(
     seconds: float | None = None,
     stop: Stop = never,
     writable: Path | None = None,
+    known_runner: str | None = None,
 ) -> Outcome:
     """Run a check in `folder`, which is a copy of the project at `project`.
 
     `tests` are names or files. If they cannot be selected, the whole check runs, and the outcome's
     `selected` is false. `env` is added to the check's variables, and a search path in it goes in
     front of the check's own. `seconds` shortens the check's timeout. In a sandbox, `writable` is
-    one more folder that the check may write to.
+    one more folder that the check may write to. `known_runner` is the test runner that the
+    check's output has shown.
     """
     plan = Plan(check, project)
     launch = _moved(plan, folder)
@@ -53,7 +55,7 @@ def run_in(
     is_selected = False
     if tests:
         with suppress(CannotSelect):
-            launch = Selection(check, folder, tests).narrow(launch)
+            launch = Selection(check, folder, tests, known_runner).narrow(launch)
             is_selected = True
 
     timeout = check.timeout_seconds if seconds is None else min(seconds, check.timeout_seconds)

@@ -8,6 +8,7 @@ from pathlib import Path
 from failure_lens.diagnostics.analyze import analyze
 from failure_lens.execution import recording
 from failure_lens.execution.attempt import Attempt, Outcome
+from failure_lens.execution.launching.programs import find_program
 from failure_lens.execution.toolchain import managers, venvs
 from failure_lens.execution.toolchain.managers import ManagedEnvironment
 from failure_lens.execution.toolchain.plan import Plan
@@ -22,8 +23,9 @@ from receipt_core.tree import Snapshot
 
 
 def resolved_argv(root: Path, check: Check) -> list[str]:
-    """Return the check's command as it would be launched, with `{python}` expanded."""
-    return list(Plan(check, root).launch.argv)
+    """Return the check's command as it would be launched, with its program's path if it has one."""
+    launch = Plan(check, root).launch
+    return [str(find_program(launch) or launch.argv[0]), *launch.argv[1:]]
 
 
 def begin_run(root: Path, policy: Policy, check: str) -> str:
@@ -34,7 +36,7 @@ def begin_run(root: Path, policy: Policy, check: str) -> str:
     checkout = Checkout(root)
     plan = _plan(checkout, policy.check(check))
     tree = checkout.tree(policy.checks.values())
-    conditions = recording.Conditions(checkout, policy, plan, tree)
+    conditions = recording.Conditions.observe(checkout, policy, plan, tree)
     return json.dumps({"check": check, "conditions": conditions.digest(), "time": time.time()})
 
 
@@ -51,7 +53,7 @@ def finish_run(
     check = policy.check(began["check"])
     plan = _plan(checkout, check)
     tree = checkout.tree(policy.checks.values())
-    conditions = recording.Conditions(checkout, policy, plan, tree)
+    conditions = recording.Conditions.observe(checkout, policy, plan, tree)
 
     attempt = Attempt(plan, plan.launch, root)
     seconds = round(max(0.0, time.time() - began["time"]), 3)

@@ -118,9 +118,11 @@ class RunStore:
         with self._database.write() as connection:
             _insert_check(connection, record, tree, environment)
 
-    def end_check(self, record: CheckRecord, analysis: Analysis, log: Log) -> None:
-        """Store how a check ended."""
+    def end_check(self, record: CheckRecord, tree: Snapshot, analysis: Analysis, log: Log) -> None:
+        """Store how a check ended. `tree` is the snapshot after it, which the record may name."""
         with self._database.write() as connection:
+            if record.tree == tree.digest:
+                BlobStore(connection).put_tree(tree)
             _update_check(connection, record, analysis, log)
 
     def end_run(self, run_id: str, state: State) -> None:

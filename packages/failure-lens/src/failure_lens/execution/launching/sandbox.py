@@ -36,6 +36,7 @@ _SANDBOX_VARIABLES = {
     "TEMP": "/tmp",
     "TMP": "/tmp",
     "UV_OFFLINE": "1",
+    "UV_NO_SYNC": "1",
     "CARGO_NET_OFFLINE": "true",
     "GOPROXY": "off",
     "npm_config_update_notifier": "false",

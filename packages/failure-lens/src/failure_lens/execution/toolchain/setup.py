@@ -27,13 +27,12 @@ _NOT_INSTALLED = re.compile(
 _MISSING_DEPENDENCY = re.compile(
     r"Could not find .+ in locally installed gems|bundler: command not found"
     r"|Run `bundle install`|no matching package named .*offline|GOPROXY=off"
-    r"|Network connectivity is disabled|but --offline was specified"
+    r"|but --offline was specified|in the offline mode"
 )
 _SETUP_BY_PROGRAM = {
     "bundle": ("bundle", "install"),
     "cargo": ("cargo", "fetch"),
     "go": ("go", "mod", "download"),
-    "uv": ("uv", "sync"),
 }
 
 
