@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from failure_lens import Counts, FailureLens
 from failure_lens.diagnostics.analyze import analyze
 from failure_lens.diagnostics.compare import failure_keys
+from failure_lens.diagnostics.models import ReportFile
 from failure_lens.diagnostics.report import fit, render
 from failure_lens.logs.capture import read_log
 from receipt_core.budget import json_size
@@ -21,7 +22,8 @@ ROOT = Path("/srv/app")
 PASSING = ("go-none", "jest-none", "vitest-none")
 
 
-def parse(log, exit_code=1, **options):
+def parse(log, exit_code=1, report=None):
+    options = {"reports": [ReportFile("report", report)]} if report else {}
     data = log if isinstance(log, bytes) else log.encode()
     return analyze(read_log(io.BytesIO(data), ROOT), exit_code, root=ROOT, **options)
 
@@ -163,7 +165,7 @@ def test_a_python_warning_before_the_session_is_no_part_of_the_failure():
 def test_a_report_file_wins_over_the_text():
     junit = parse("no parser knows this", report=(FIXTURES / "pytest-junit.xml").read_bytes())
     assert (causes(junit), junit.tests) == (causes(parse(LOGS["pytest-long"])), Counts(1, 6, 2))
-    sarif = parse(LOGS["mypy-plain"], report=(FIXTURES / "ruff.sarif").read_bytes())
+    sarif = parse(LOGS["ruff-concise"], report=(FIXTURES / "ruff.sarif").read_bytes())
     assert causes(sarif) == {
         ("a.py", 1, "`os` imported but unused"),
         ("a.py", 5, "Undefined name `missing`"),

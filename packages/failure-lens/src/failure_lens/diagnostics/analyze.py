@@ -1,22 +1,35 @@
-"""From a log and an exit code to an analysis."""
+"""From a log and an exit code to an analysis.
 
-import re
-from collections.abc import Sequence
+The steps are: take off a CI system's marks (`unwrap`), let each known format claim its lines
+(`parsing`), merge in any report files (`reports`), group the failures by cause (`group`), and
+choose the most telling of the lines that are left (`excerpt`).
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from failure_lens.diagnostics.detail import narrow
-from failure_lens.diagnostics.excerpt import excerpt
-from failure_lens.diagnostics.files import Clean, read_report
-from failure_lens.diagnostics.formats import FORMATS
-from failure_lens.diagnostics.group import group
-from failure_lens.diagnostics.models import Analysis, ReportFile
+from failure_lens.diagnostics.excerpt.leftovers import Line, find_leftovers
+from failure_lens.diagnostics.excerpt.selection import select_excerpt
+from failure_lens.diagnostics.excerpt.signs import Sign, shape_of
+from failure_lens.diagnostics.group import NO_MESSAGE, group_by_cause
+from failure_lens.diagnostics.messages import first_line, shorten_middle
+from failure_lens.diagnostics.models import Analysis, FailedTest, ReportFile
+from failure_lens.diagnostics.parsing import parse_lines
 from failure_lens.diagnostics.paths import Paths
-from failure_lens.diagnostics.scan import Scan
+from failure_lens.diagnostics.reader import MAX_LINE_LENGTH
+from failure_lens.diagnostics.reports.merging import merge, read_reports
+from failure_lens.diagnostics.results import Failure, Results
+from failure_lens.diagnostics.stable import stable_message
+from failure_lens.diagnostics.unwrap.ci import Job, read_job
 from failure_lens.logs.log import Log
+from receipt_core.digest import digest
+from receipt_core.text import plural
 
-_LONGEST_LINE = 3000  # bounds the work of every pattern
-_CI_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,7}Z (?:##\[error\])?")
+_FIRST_WINDOWS_CRASH_CODE = 0xC0000000
+_MAX_QUIET_LINES = 2000
+_MAX_WARNINGS_SHOWN = 3
+_MAX_LAST_LINES = 12
 
 
 def analyze(
@@ -25,57 +38,126 @@ def analyze(
     *,
     root: Path | None,
     cwd: str = "",
-    report: bytes | None = None,
     reports: Sequence[ReportFile] = (),
     passing_log: Log | None = None,
-    clean: Clean = str,
+    clean: Callable[[str], str] = str,
 ) -> Analysis:
-    """Explain a check's output. `cwd` is its folder within `root`; `report` is a file that this very run wrote."""
-    lines = [
-        line[stamp.end() :] if (stamp := _CI_STAMP.match(line)) else line for line in log.lines
-    ]
-    text = "\n".join(lines)
-    scan = Scan([narrow(line, _LONGEST_LINE).rstrip() for line in lines], Paths(root, cwd, text))
-    for known in FORMATS:
-        if any(mark in text for mark in known.MARKS):
-            known.read(scan)
-    if reports:
-        report = reports[0].content
-    note = _prefer_report(scan, report, clean) if report is not None else None
-    if exit_code == 0:
-        return Analysis(tests=scan.tests)
-    if not scan.findings and scan.warnings:
-        scan.add(*scan.warnings)
-        scan.unexplained = True
-    tail = excerpt(scan, lines)
-    if not scan.findings and not tail:
-        tail = "The check printed nothing."
-    is_whole = bool(exit_code and exit_code > 0) and not (
-        tail or scan.partial or scan.unexplained or log.truncated
+    """Explain a check's output. `exit_code` is None if the check was ended from outside.
+
+    `cwd` is the check's folder within `root`. `reports` are the files that this very run wrote,
+    and `clean` redacts their text. `passing_log` is what the check printed when it last passed.
+    """
+    paths = Paths(root, cwd)
+    job = _read_job(log)
+    parsed = parse_lines(job.lines, paths)
+    reported = read_reports(reports, paths, clean)
+    results = merge(parsed.results, reported.results)
+    # Only a runner's own names can select a test again, so those of a report come second.
+    failed_tests = _failed_tests(parsed.results) or _failed_tests(reported.results)
+    analysis = Analysis(
+        tests=results.tests, runners=tuple(results.runners), failed_tests=failed_tests
     )
-    tail = "\n".join(filter(None, [tail, note])) or None
-    return Analysis(group(scan.findings, scan.paths, log.numbers), scan.tests, tail, is_whole)
+    if exit_code == 0:
+        return analysis
+
+    _drop_failures_of_passed_steps(results, job)
+    leftovers = find_leftovers(log, job, parsed.unclaimed, parsed.labels, _shapes_in(passing_log))
+    has_alarm = any(_is_alarm(line) for line in leftovers)
+    if results.warnings and not results.failures and not has_alarm:
+        results.failures = results.warnings  # they are the likeliest reason, but not a sure one
+        results.warnings = []
+        results.missed_some = True
+
+    notes = [*reported.problems, *_describe_crash(exit_code)]
+    may_hide_a_failure = (
+        has_alarm
+        or bool(notes)
+        or not results.failures
+        or results.stopped_early
+        or results.missed_some
+        or log.truncated
+        or exit_code is None
+        or exit_code < 0
+    )
+    all_parsed = not results.warnings and all(line.sign == Sign.EXIT_NOTICE for line in leftovers)
+    quiet_lines = _digests(leftovers, results.warnings)
+    return replace(
+        analysis,
+        diagnostics=group_by_cause(results.failures, log.numbers),
+        tail=_tail(leftovers, results, job, notes),
+        complete=not may_hide_a_failure and all_parsed,
+        quiet_lines=()
+        if may_hide_a_failure or len(quiet_lines) > _MAX_QUIET_LINES
+        else quiet_lines,
+    )
 
 
-def _prefer_report(scan: Scan, report: bytes, clean: Clean) -> str | None:
-    """Put a report file's findings in place of the text's. Returns what is wrong with the file, if anything."""
-    try:
-        findings, tests = read_report(report, scan.paths, clean)
-    except ValueError as error:
-        return (
-            f"The check's report is neither JUnit XML nor SARIF ({narrow(clean(str(error)), 100)})."
+def _read_job(log: Log) -> Job:
+    return read_job([shorten_middle(line, MAX_LINE_LENGTH) for line in log.lines])
+
+
+def _failed_tests(results: Results) -> tuple[FailedTest, ...]:
+    """Return each test that ran and failed once, with the message of its first failure."""
+    tests: dict[FailedTest, FailedTest] = {}
+    for failure in sorted(results.failures, key=lambda failure: failure.index or 0):
+        if failure.test and not failure.is_load_error and failure.test not in tests:
+            message = shorten_middle(first_line(failure.message)) or NO_MESSAGE
+            tests[failure.test] = replace(failure.test, message=message)
+    return tuple(tests.values())
+
+
+def _drop_failures_of_passed_steps(results: Results, job: Job) -> None:
+    """Forget the errors in the steps of a CI job that passed, unless they are failed tests."""
+    if not job.failed_steps:
+        return
+    in_failed_steps = {index for step in job.failed_steps for index in step}
+    kept = [each for each in results.failures if each.test or each.index in in_failed_steps]
+    results.missed_some |= len(kept) < len(results.failures)
+    results.failures = kept
+    results.warnings = [each for each in results.warnings if each.index in in_failed_steps]
+
+
+def _shapes_in(log: Log | None) -> set[int]:
+    if log is None:
+        return set()
+    return {hash(shape_of(line)) for line in _read_job(log).lines}
+
+
+def _is_alarm(line: Line) -> bool:
+    return line.sign == Sign.FAILURE and not line.is_usual
+
+
+def _digests(leftovers: list[Line], warnings: list[Failure]) -> tuple[str, ...]:
+    """Identify what might be a failure though it does not look like one, up to a limit."""
+    texts = [line.text for line in leftovers[: _MAX_QUIET_LINES + 1]]
+    texts += [_describe_warning(warning) for warning in warnings[: _MAX_QUIET_LINES + 1]]
+    return tuple(digest(stable_message(text))[:10] for text in texts)
+
+
+def _tail(leftovers: list[Line], results: Results, job: Job, notes: list[str]) -> str | None:
+    is_explained = bool(results.failures) and not results.missed_some
+    excerpt = select_excerpt(leftovers, is_explained=is_explained)
+    if not excerpt and not results.failures:
+        last_lines = [line for line in job.lines if line][-_MAX_LAST_LINES:]
+        excerpt = "\n".join(map(shorten_middle, last_lines)) or "The check printed nothing."
+
+    warnings = [_describe_warning(warning) for warning in results.warnings[:_MAX_WARNINGS_SHOWN]]
+    if len(results.warnings) > _MAX_WARNINGS_SHOWN:
+        warnings.append(
+            f"and {plural(len(results.warnings) - _MAX_WARNINGS_SHOWN, 'more warning')}"
         )
-    scan.tests = tests or scan.tests
-    if findings:
-        # The file cannot say where in the log a failure is, but the text can.
-        logged = {
-            (scan.paths.name(f.place[0]), f.place[1]): f.at
-            for f in reversed(scan.findings)
-            if f.place
-        }
-        scan.partial |= len(scan.findings) > len(findings)
-        scan.findings = [
-            replace(f, at=logged.get((scan.paths.name(f.place[0]), f.place[1]))) if f.place else f
-            for f in findings
-        ]
-    return None
+    return "\n".join(part for part in (*warnings, excerpt, *notes) if part) or None
+
+
+def _describe_warning(warning: Failure) -> str:
+    text = " ".join(filter(None, ["warning:", warning.code, first_line(warning.message)]))
+    if warning.place:
+        place = ":".join(str(part) for part in warning.place if part)
+        text = f"{place}: {text}"
+    return shorten_middle(text, 200)
+
+
+def _describe_crash(exit_code: int | None) -> list[str]:
+    if exit_code is not None and exit_code >= _FIRST_WINDOWS_CRASH_CODE:
+        return [f"The check crashed with 0x{exit_code:08X}."]
+    return []

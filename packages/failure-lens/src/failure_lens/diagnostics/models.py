@@ -62,8 +62,8 @@ class Analysis:
     complete: bool = True
     runners: tuple[str, ...] = ()  # the test runners whose output was recognised
     failed_tests: tuple[FailedTest, ...] = ()  # even if the command exited with 0
-    # Digests of the unparsed lines and the warnings, when nothing else makes this incomplete and
-    # none of the lines looks like a failure. They let two such runs be compared all the same.
+    # Digests of the warnings and the unparsed lines, if none of those looks like a failure and
+    # nothing was cut or left unrun. They let two such runs be compared all the same.
     quiet_lines: tuple[str, ...] = ()
 
 

@@ -1,17 +1,25 @@
 """An analysis as a report that fits a number of bytes, in JSON and in text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import groupby
 
-from failure_lens.diagnostics.models import Analysis, Diagnostic, Place
+from failure_lens.diagnostics.models import Analysis, Counts, Diagnostic, Place
 from receipt_core.budget import Json, clip, encode, json_size, largest_fitting
 from receipt_core.text import one_line, plural, printable
 
-_LEAST_DETAIL = 90  # bytes of text that a cause keeps before another is dropped
-_BYTES_PER_PLACE = 45  # of detail, for each place shown
-_SMALLEST_ITEM = 8
-_FEW_TESTS, _MOST_TESTS, _MOST_PLACES = 3, 8, 30
+# A report's *detail* is the number of bytes of text that each cause may take. The room for its
+# places, and for the excerpt, grows with that.
+_MIN_DETAIL = 90  # what each cause keeps before another is dropped
+_DETAIL_OF_A_LONE_CAUSE = 4  # the least, when even one cause does not fit
+_DETAIL_PER_PLACE = 45
+_NAME_BYTES_PER_DETAIL = 2
+_EXCERPT_BYTES_PER_DETAIL = 4
+_EXCERPT_SHARE = 4  # the excerpt keeps one part in this many of the budget, however many causes
+
+_MIN_CAUSE_BYTES = 8
+_FEW_TESTS = 3
+_MAX_TESTS = 8
+_MAX_PLACES = 30
 
 
 def fit(
@@ -22,95 +30,62 @@ def fit(
     ascii_only: bool = False,
     as_text: bool = False,
 ) -> Json:
-    """The causes from `offset` on, within `max_bytes` of JSON (or of `render`'s text). None gives everything.
+    """Return the causes from `offset` on, within `max_bytes` of JSON or of `render`'s text.
 
-    Detail goes first, and `shortened` says so. Then causes go from the end, but one always stays, so that paging
-    ends. `diagnostics_omitted` counts those after the last one shown.
+    Detail goes first, and `shortened` says so. Then causes go from the end, and
+    `diagnostics_omitted` counts them. One always stays, so that paging ends. With no `max_bytes`
+    the report has everything.
     """
-    rest = analysis.diagnostics[offset:]
+    causes = analysis.diagnostics[offset:]
     tail = None if offset else analysis.tail
     if max_bytes is None:
-        return _part(analysis, [_item(item, item.text, item.places) for item in rest], 0, tail)
-    samples = [(item, _sample(item.places)) for item in rest[: max(1, max_bytes // _SMALLEST_ITEM)]]
+        items = [_cause_json(cause, cause.text, cause.places) for cause in causes]
+        return _report_json(analysis, items, omitted=0, tail=tail)
+
+    candidates = causes[: max(1, max_bytes // _MIN_CAUSE_BYTES)]
+    samples = [_sample_places(cause.places) for cause in candidates]
 
     def build(count: int, detail: int) -> Json:
-        shown = samples[:count]
-        most = max(1, detail // _BYTES_PER_PLACE - 1)
         items = [
-            _item(item, clip(item.text, detail), places[:most], 2 * detail)
-            for item, places in shown
+            _short_cause_json(cause, places, detail)
+            for cause, places in zip(candidates[:count], samples, strict=False)
         ]
-        part = _part(analysis, items, len(rest) - len(items), tail and clip(tail, 4 * detail))
-        cut = any(new["text"] != old.text for new, (old, _) in zip(items, shown, strict=True))
-        return part | ({"shortened": True} if cut or part["tail"] != tail else {})
+        short_tail = _shorten_tail(tail, detail, max_bytes)
+        report = _report_json(analysis, items, len(causes) - len(items), short_tail)
+        texts = [cause.text for cause in candidates[:count]]
+        if short_tail != tail or texts != [item["text"] for item in items]:
+            report["shortened"] = True
+        return report
 
     def fits(count: int, detail: int) -> bool:
-        part = build(count, detail)
-        return (
-            len(encode(render(part))) if as_text else json_size(part, ascii_only=ascii_only)
-        ) <= max_bytes
+        report = build(count, detail)
+        if as_text:
+            return len(encode(render(report))) <= max_bytes
+        return json_size(report, ascii_only=ascii_only) <= max_bytes
 
-    count = max(1, largest_fitting(len(samples), lambda count: fits(count, _LEAST_DETAIL)))
+    count = max(1, largest_fitting(len(candidates), lambda count: fits(count, _MIN_DETAIL)))
     if fits(count, max_bytes):
         return build(count, max_bytes)
-    least = _LEAST_DETAIL if fits(count, _LEAST_DETAIL) else 4
+    least = _MIN_DETAIL if fits(count, _MIN_DETAIL) else _DETAIL_OF_A_LONE_CAUSE
     return build(count, least + largest_fitting(max_bytes, lambda more: fits(count, least + more)))
 
 
-def _sample(places: Sequence[Place]) -> list[Place]:
-    """Each line that needs a fix of its own, but only a few of the tests that fail on one line."""
-    firsts: dict[tuple[str | None, int | None], Place] = {}
-    for place in places:
-        firsts.setdefault((place.file, place.line), place)
-    chosen = dict.fromkeys(firsts.values())
-    if not any(place.test for place in chosen):
-        return list(chosen)[:_MOST_PLACES]
-    # With no line to go by, the name is all that a reader has.
-    wanted = _FEW_TESTS if places[0].line else _MOST_TESTS
-    return list(chosen | dict.fromkeys(places[:_MOST_TESTS]))[
-        : min(_MOST_TESTS, max(wanted, len(firsts)))
-    ]
+def render(report: Json) -> str:
+    """Return the text form of what `fit` gave, which is empty when there is nothing to say."""
+    lines = [_cause_text(item) for item in report["diagnostics"]]
+    if report["tail"]:
+        lines.append("From the log:\n  " + _indented(report["tail"]))
 
-
-def _part(analysis: Analysis, items: list[Json], omitted: int, tail: str | None) -> Json:
-    return {
-        "diagnostics": items,
-        "unique_diagnostic_count": len(analysis.diagnostics),
-        "diagnostics_omitted": omitted,
-        "tail": tail,
-        "tests": asdict(analysis.tests) if analysis.tests else None,
-    }
-
-
-def _item(
-    item: Diagnostic, text: str, places: Sequence[Place], name_bytes: int | None = None
-) -> Json:
-    def short(name: str | None) -> str | None:
-        return clip(name, name_bytes) if name and name_bytes else name
-
-    shown = [
-        _known(file=short(place.file), line=place.line, test=short(place.test)) for place in places
-    ]
-    return _known(
-        line=item.line, text=text, id=item.id, code=item.code, count=item.count, places=shown
-    )
-
-
-def _known(**fields: object) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-def render(part: Json) -> str:
-    """The text form of what `fit` gave. It is empty when there is nothing to say."""
-    lines = [_cause(item) for item in part["diagnostics"]]
-    if part["tail"]:
-        lines.append("From the log:\n  " + printable(part["tail"]).replace("\n", "\n  "))
-    left_out = (
-        [plural(part["diagnostics_omitted"], "more cause")] if part["diagnostics_omitted"] else []
-    )
-    if left_out := left_out + (["some detail"] if part.get("shortened") else []):
+    left_out = []
+    if report["diagnostics_omitted"]:
+        left_out.append(plural(report["diagnostics_omitted"], "more cause"))
+    if report.get("shortened"):
+        left_out.append("some detail")
+    if left_out:
         lines.append(f"Left out: {' and '.join(left_out)}.")
-    if tests := part["tests"]:
+
+    tests = report["tests"]
+    if tests:
         counts = [
             f"{tests[kind]} {kind}" for kind in ("failed", "passed", "skipped") if tests[kind]
         ]
@@ -118,25 +93,108 @@ def render(part: Json) -> str:
     return "\n".join(lines)
 
 
-def _cause(item: Json) -> str:
-    places, count = item["places"], item["count"]
-    spots = []
-    for (file, line), same in groupby(places, lambda place: (place.get("file"), place.get("line"))):
-        tests = ", ".join(
-            place["test"].removeprefix(f"{file}::") for place in same if place.get("test")
-        )
-        spots.append(" ".join(filter(None, [f"{file}:{line}" if file and line else file, tests])))
-    where = ", ".join(filter(None, spots))
-    if count > max(1, len(places)):
-        where += f" (+{count - len(places)} more)" if places else f"{count} times"
-    message = printable(" ".join(filter(None, [item.get("code"), item["text"]]))).replace(
-        "\n", "\n  "
-    )
-    return f"{one_line(where)}: {message}" if where else message
-
-
 def headline(analysis: Analysis) -> str:
     """Return the one line that best says why a check failed, or "" if nothing does."""
     if analysis.diagnostics:
         return analysis.diagnostics[0].text.partition("\n")[0]
-    return " ".join((analysis.tail or "").split("\n")[-2:])
+    # Its patterns are slow to compile, and a hook that imports this module rarely needs them.
+    from failure_lens.diagnostics.excerpt.selection import most_telling_line  # noqa: PLC0415
+
+    return most_telling_line(analysis.tail or "")
+
+
+def _shorten_tail(tail: str | None, detail: int, max_bytes: int) -> str | None:
+    room = _EXCERPT_BYTES_PER_DETAIL * detail
+    if detail >= _MIN_DETAIL:
+        room = max(room, max_bytes // _EXCERPT_SHARE)
+    if not tail or len(encode(tail)) <= room:
+        return tail
+    # Deferred for the same reason as in `headline`.
+    from failure_lens.diagnostics.excerpt.selection import shorten_excerpt  # noqa: PLC0415
+
+    return shorten_excerpt(tail, room)
+
+
+def _sample_places(places: Sequence[Place]) -> list[Place]:
+    """Choose each line that needs a fix of its own, but only a few of the tests that fail on one."""
+    first_at_line: dict[tuple[str | None, int | None], Place] = {}
+    for place in places:
+        first_at_line.setdefault((place.file, place.line), place)
+    distinct = list(first_at_line.values())
+    if not any(place.test for place in distinct):
+        return distinct[:_MAX_PLACES]
+
+    # With no line to go by, a test's name is all that a reader has.
+    wanted = _FEW_TESTS if places[0].line else _MAX_TESTS
+    limit = min(max(wanted, len(distinct)), _MAX_TESTS)
+    return list(dict.fromkeys([*distinct, *places[:_MAX_TESTS]]))[:limit]
+
+
+def _report_json(analysis: Analysis, items: list[Json], omitted: int, tail: str | None) -> Json:
+    return {
+        "diagnostics": items,
+        "unique_diagnostic_count": len(analysis.diagnostics),
+        "diagnostics_omitted": omitted,
+        "tail": tail,
+        "tests": _counts_json(analysis.tests) if analysis.tests else None,
+    }
+
+
+def _counts_json(counts: Counts) -> Json:
+    return {"passed": counts.passed, "failed": counts.failed, "skipped": counts.skipped}
+
+
+def _short_cause_json(cause: Diagnostic, places: list[Place], detail: int) -> Json:
+    name_bytes = _NAME_BYTES_PER_DETAIL * detail
+    short_places = []
+    for place in places[: max(1, detail // _DETAIL_PER_PLACE - 1)]:
+        file = place.file and clip(place.file, name_bytes)
+        test = place.test and clip(place.test, name_bytes)
+        short_places.append(Place(file, place.line, test))
+    return _cause_json(cause, clip(cause.text, detail), short_places)
+
+
+def _cause_json(cause: Diagnostic, text: str, places: Sequence[Place]) -> Json:
+    return _without_nulls(
+        line=cause.line,
+        text=text,
+        id=cause.id,
+        code=cause.code,
+        count=cause.count,
+        places=[_without_nulls(file=each.file, line=each.line, test=each.test) for each in places],
+    )
+
+
+def _without_nulls(**fields: object) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _cause_text(item: Json) -> str:
+    message = item["text"]
+    if item.get("code"):
+        message = f"{item['code']} {message}"
+    where = _places_text(item["places"], item["count"])
+    if not where:
+        return _indented(message)
+    return f"{one_line(where)}: {_indented(message)}"
+
+
+def _places_text(places: list[Json], count: int) -> str:
+    """Spell places as `cart.py:3 test_a, test_b, cart.py:9 (+4 more)`."""
+    if not places:
+        return f"{count} times" if count > 1 else ""
+    parts = []
+    for (file, line), same_line in groupby(
+        places, lambda each: (each.get("file"), each.get("line"))
+    ):
+        tests = [each["test"].removeprefix(f"{file}::") for each in same_line if each.get("test")]
+        position = f"{file}:{line}" if file and line else file
+        parts.append(" ".join(filter(None, [position, ", ".join(tests)])))
+    text = ", ".join(parts)
+    if count > len(places):
+        text += f" (+{count - len(places)} more)"
+    return text
+
+
+def _indented(text: str) -> str:
+    return printable(text).replace("\n", "\n  ")

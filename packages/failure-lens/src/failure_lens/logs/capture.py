@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from failure_lens.logs.blocks import Block, ErrorKeeper
-from failure_lens.logs.cleaning import CUT, Cleaner, red_line_numbers
-from failure_lens.logs.cleaning import clean_text as clean_text
-from failure_lens.logs.condensing import condense as condense
+from failure_lens.logs.cleaning import CUT, Cleaner
 from failure_lens.logs.log import Log
 from receipt_core.text import marked_encoding
 
@@ -53,13 +51,10 @@ class Capture:
 
         lines: list[str] = []
         numbers: list[int] = []
-        red_numbers: list[int] = []
         for block in chain(self._head, self._middle.kept, self._tail):
             lines += self._cleaner.lines(block)
             numbers += range(block.first_number, block.last_number + 1)
-            red_numbers += red_line_numbers(block)
-        truncated = len(lines) < self._total_lines
-        return Log(lines, numbers, self._total_lines, truncated, red_numbers)
+        return Log(lines, numbers, self._total_lines, truncated=len(lines) < self._total_lines)
 
     def _add_bytes(self, data: bytes) -> None:
         ended, newline, rest = data.rpartition(b"\n")

@@ -18,7 +18,6 @@ _CUT_MARGIN = 8_000  # half a secret cannot be recognised, so nothing this near 
 
 # Log viewers and `cat -v` spell the escape character as `^[` or `␛`.
 _SPELLED_ESCAPE = re.compile(r"(?:\^\[|␛)(?=\[[0-9;?]{0,40}+[A-Za-z])")
-_RED_TEXT = re.compile(rb"\[(?:\d\d?;){0,3}(?:31|41|91)(?:;\d\d?){0,3}m")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -46,14 +45,6 @@ class Cleaner:
 def clean_text(text: str, root: Path, secrets: Iterable[str]) -> str:
     """Clean a check's text that is not in its log, such as its command or its report."""
     return redact(_without_root(_without_codes(text), root), secrets)
-
-
-def red_line_numbers(block: Block) -> list[int]:
-    """Return the numbers of the block's lines that switch to red text."""
-    if not _RED_TEXT.search(block.data):
-        return []
-    numbered = enumerate(block.data.split(b"\n"), block.first_number)
-    return [number for number, line in numbered if _RED_TEXT.search(line)]
 
 
 def _decode(data: bytes) -> str:

@@ -12,4 +12,3 @@ class Log:
     numbers: Sequence[int]  # where each kept line stood in the whole output, from 1
     total_lines: int
     truncated: bool  # lines were dropped
-    red_numbers: Sequence[int] = ()  # the lines that had red text; not stored

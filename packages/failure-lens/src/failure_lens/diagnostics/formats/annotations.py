@@ -3,25 +3,38 @@
 import re
 from urllib.parse import unquote
 
-from failure_lens.diagnostics.detail import gist
-from failure_lens.diagnostics.scan import Finding, Scan
+from failure_lens.diagnostics.messages import summarize
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import NUMBER, LogReader
+from failure_lens.diagnostics.results import Failure
 
 MARKS = ("::error ",)
 
-_ERROR = re.compile(r"::error (.*?)::(.*)")
+# ::error file=cart.py,line=3,title=Ruff::cart.py:3:1: F821 Undefined name
+_ANNOTATION = re.compile(r"::error (?P<properties>.*?)::(?P<text>.*)")
+_REPEATED_PLACE = re.compile(r"^[^:]+:\d+:\d+: ")
 
 
-def read(scan: Scan) -> None:
-    # A runner that annotates also prints its failures in its own way.
-    known = {(scan.paths.name(f.place[0]), f.place[1]) for f in scan.findings if f.place}
-    for index, match in scan.find(_ERROR):
-        fields = {
-            key: unquote(value)
-            for key, _, value in (field.partition("=") for field in match[1].split(","))
-        }
-        line = int(fields["line"]) if re.fullmatch(r"\d{1,9}", fields.get("line", "")) else None
-        where = (fields["file"], line) if fields.get("file") else None
-        message = re.sub(r"^[^:]+:\d+:\d+: ", "", unquote(match[2]))
-        if not where or (scan.paths.name(where[0]), line) not in known:
-            scan.add(Finding(index, gist(message.split("\n")), where))
-        scan.take(index)
+def read(reader: LogReader) -> None:
+    """Read each annotation, unless a test runner has told of the same place in its own way."""
+    places = [failure.place for failure in reader.results.failures if failure.place]
+    known = {Frame(reader.paths.name(place.file), place.line) for place in places}
+    for index, annotation in reader.find(_ANNOTATION):
+        reader.claim_line(index)
+        place = _place(annotation["properties"])
+        if place and Frame(reader.paths.name(place.file), place.line) in known:
+            continue
+        text = _REPEATED_PLACE.sub("", unquote(annotation["text"]))
+        reader.add(Failure(index, summarize(text.split("\n")), place))
+
+
+def _place(properties: str) -> Frame | None:
+    values = {}
+    for pair in properties.split(","):
+        key, _, value = pair.partition("=")
+        values[key] = unquote(value)
+    if not values.get("file"):
+        return None
+    if re.fullmatch(NUMBER, values.get("line", "")):
+        return Frame(values["file"], int(values["line"]))
+    return Frame(values["file"])

@@ -2,82 +2,99 @@
 
 import re
 
-from failure_lens.diagnostics.detail import gist
-from failure_lens.diagnostics.scan import NUMBER, Scan, place, tally
-from failure_lens.diagnostics.stacks.error import Error
+from failure_lens.diagnostics.messages import summarize
+from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.reader import LINE, LogReader, frame_of, lines_before, tally
+from failure_lens.diagnostics.stacks.error import ParsedError
 
-MARKS = ("test result: ", "panicked at ")
+MARKS = ("test result: ", "panicked at ", "error: test failed")
+RUNNER = "cargo test"
 
-_RUNNING = re.compile(r"running \d+ tests?$")
-_TOTAL = re.compile(r"test result: \w+\. (.*)")
-_OUTPUT = re.compile(r"---- (.+) stdout ----$")
+_OUTPUT = re.compile(r"---- (?P<name>.+) stdout ----$")
+_START = re.compile(rf"running \d+ tests?$|{_OUTPUT.pattern}")
+_AFTER_OUTPUT = re.compile(rf"{_OUTPUT.pattern}|failures:$|test \S+ \.\.\.")
+_FAILURES = re.compile(r"failures:$")
+_LISTED = re.compile(r"    (?P<name>.+)")
+_TOTAL = re.compile(r"test result: \w+\. (?P<counts>.*)")
+
+# thread 'tests::two' panicked at src/lib.rs:10:5:
 _PANIC = re.compile(
-    rf".{{0,300}}?thread '(?P<name>[^']*)'(?: \(\d+\))? panicked at (?P<file>.+?):(?P<line>{NUMBER}):"
+    r".{0,300}?thread '(?P<thread>[^']{0,400}+)'(?: \(\d+\))? "
+    rf"panicked at (?P<file>.{{1,400}}?):{LINE}:"
 )
-_AT = re.compile(rf"(?:^\s+at|expected at|-->) (?P<file>\S+?):(?P<line>{NUMBER}):\d+$")
 _AFTER_MESSAGE = re.compile(
     r"$|stack backtrace:|note: (?:run with|Some details)|test |FAILED$|thread '"
 )
+_BACKTRACE = re.compile(r" +\d+: | +at |stack backtrace|note: ")
+_FRAME = re.compile(rf"(?:^\s++at|expected at|-->) (?P<file>\S+?):{LINE}:\d+$")
+_SHOULD_PANIC_NOTE = re.compile(r"note: panic did not|\s*expected substring")
+_DOCTEST_NOT_COMPILED = "Couldn't compile the test."
+
+_STOPPED = re.compile(r"error: test failed, to rerun")
 _CLOSING = re.compile(
-    r"error: (?:(?:doc)?test failed, to rerun|\d+ targets? failed)|    `.*--(?:lib|doc|test|bin).*`$"
+    r"error: (?:(?:doc)?test failed, to rerun|\d+ targets? failed)|all doctests ran in "
+    r"|    `(?=.*`$).*--(?:lib|doc|test|bin)"
 )
 
 
-def read(scan: Scan) -> None:
+def read(reader: LogReader) -> None:
+    """Read the run of each test target, and then any panic that is left."""
     start = 0
-    for end, total in scan.find(_TOTAL):
-        start = min(scan.until(_RUNNING, start, end), scan.until(_OUTPUT, start, end))
-        scan.count(tally(total[1], "passed"), tally(total[1], "failed"), tally(total[1], "ignored"))
-        scan.expect(tally(total[1], "failed"), _failures(scan, start, end))
-        scan.take(start, start := end + 1)
-    for index, panic in scan.find(_PANIC):
-        end = scan.until(
-            re.compile(r"(?! +\d+: | +at |stack backtrace|note: )"),
-            scan.until(_AFTER_MESSAGE, index + 1),
+    for end, total in reader.find(_TOTAL):
+        start = reader.next_match(_START, start, end)
+        counts = tally(total["counts"])
+        reader.results.count(
+            RUNNER, passed=counts["passed"], failed=counts["failed"], skipped=counts["ignored"]
         )
-        test = None if panic["name"] in ("main", "<unnamed>") else panic["name"]
-        scan.add(_error(scan.take(index, end)).finding(index, scan.paths, test))
-    # Unless told otherwise, cargo stops at the first target that fails.
-    scan.partial |= any(scan.find(re.compile("error: test failed, to rerun")))
-    if scan.findings and not scan.unexplained:
-        scan.drop(_CLOSING)
+        reader.results.expect(reported=counts["failed"], found=_read_failures(reader, start, end))
+        reader.claim(start, end + 1)
+        start = end + 1
+
+    for index, panic in reader.find(_PANIC):
+        end = reader.skip(_BACKTRACE, reader.next_match(_AFTER_MESSAGE, index + 1))
+        is_test = panic["thread"] not in ("main", "<unnamed>")
+        test = FailedTest(RUNNER, panic["thread"]) if is_test else None
+        reader.add_error(index, _parse_output(reader.claim(index, end)), test)
+
+    if reader.contains(_STOPPED):
+        reader.results.add_runner(RUNNER)
+        reader.results.stopped_early = True  # cargo skips the targets after one that fails
+    if reader.results.failures and not reader.results.missed_some:
+        reader.claim_all(_CLOSING)
 
 
-def _failures(scan: Scan, start: int, end: int) -> int:
-    outputs = {match[1]: index for index, match in scan.find(_OUTPUT, start, end)}
-    panics = {
-        match["name"]: index for index, match in scan.find(_PANIC, start, end)
-    }  # under --nocapture
-    lists = [index for index, _ in scan.find(re.compile("failures:$"), start, end)]
-    names = (
-        [(index, match[1]) for index, match in scan.find(re.compile("    (.+)"), lists[-1], end)]
-        if lists
-        else []
-    )
-    boundary = re.compile(rf"{_OUTPUT.pattern}|failures:$|test \S+ \.\.\.")
-    for listed, name in names:
-        at = outputs.get(name, panics.get(name))
-        lines = (
-            []
-            if at is None
-            else scan.lines[at + (name in outputs) : scan.until(boundary, at + 1, end)]
-        )
-        scan.add(_error(lines).finding(listed if at is None else at, scan.paths, name))
-    return len(names)
+def _read_failures(reader: LogReader, start: int, end: int) -> int:
+    """Record each test in the list that ends a target's run, and return how many there are."""
+    lists = [index for index, _ in reader.find(_FAILURES, start, end)]
+    if not lists:
+        return 0
+    # Under --nocapture a test has no output of its own, but its thread bears its name.
+    starts = {match["thread"]: index for index, match in reader.find(_PANIC, start, end)}
+    starts |= {match["name"]: index for index, match in reader.find(_OUTPUT, start, end)}
+
+    listed = {match["name"]: index for index, match in reader.find(_LISTED, lists[-1], end)}
+    for name, listed_index in listed.items():
+        test = FailedTest(RUNNER, name)
+        if name not in starts:
+            reader.add_error(listed_index, ParsedError(""), test)
+            continue
+        index = starts[name]
+        lines = reader.lines[index : reader.next_match(_AFTER_OUTPUT, index + 1, end)]
+        error = _parse_output([line for line in lines if not _OUTPUT.match(line)])
+        if any(line.startswith(_DOCTEST_NOT_COMPILED) for line in lines):
+            error = error.while_loading()
+        reader.add_error(index, error, test)
+    return len(listed)
 
 
-def _error(lines: list[str]) -> Error:
-    frames = [place(match) for line in lines if (match := _AT.search(line))]
+def _parse_output(lines: list[str]) -> ParsedError:
+    """Parse the first panic in a test's output. Without one, all of the output is the message."""
+    frames = [frame_of(match) for match in map(_FRAME.search, lines) if match]
     for index, line in enumerate(lines):
-        if panic := _PANIC.match(line):
+        panic = _PANIC.match(line)
+        if panic:
             rest = lines[index + 1 :]
-            message = rest[
-                : next((n for n, text in enumerate(rest) if _AFTER_MESSAGE.match(text)), len(rest))
-            ]
-            notes = [
-                text
-                for text in rest
-                if re.match(r"note: panic did not|\s*expected substring", text)
-            ]
-            return Error(gist([*message, *notes]), [place(panic), *frames])
-    return Error(gist(lines), frames)
+            notes = [note for note in rest if _SHOULD_PANIC_NOTE.match(note)]
+            message = summarize(lines_before(_AFTER_MESSAGE, rest) + notes)
+            return ParsedError(message, [frame_of(panic), *frames])
+    return ParsedError(summarize(lines), frames)

@@ -1,47 +1,78 @@
 """eslint's stylish, compact and unix formats."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from failure_lens.diagnostics.scan import NUMBER, PATH, Finding, Scan, place
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import FILE, LINE, LogReader, frame_of
+from failure_lens.diagnostics.results import Failure
 
 MARKS = (" problem", "  error  ")
 
-_STYLISH = re.compile(rf" +(?P<line>{NUMBER}):\d+ +(?P<level>error|warning) +(?P<message>.+)")
-_ONE_LINE = (
-    re.compile(
-        rf"{PATH}: line (?P<line>{NUMBER}), col \d+, (?P<level>Error|Warning) - "
-        r"(?P<message>.+?)(?: \((?P<code>[\w@/-]+)\))?$"
-    ),
-    re.compile(
-        rf"{PATH}:(?P<line>{NUMBER}):\d+: (?P<message>.+) \[(?P<level>Error|Warning)(?:/(?P<code>[\w@/-]+))?\]$"
-    ),
+#   1:7  error  'nope' is not defined  no-undef
+_STYLISH = re.compile(rf" ++{LINE}:\d+ ++(?P<level>error|warning) ++(?P<text>.+)")
+# a.js: line 1, col 7, Error - 'nope' is not defined (no-undef)
+_COMPACT = re.compile(
+    rf"{FILE}: line {LINE}, col \d+, (?P<level>Error|Warning) - "
+    r"(?P<text>.+?)(?: \((?P<code>[\w@/-]+)\))?$"
 )
+# a.js:1:7: 'nope' is not defined [Error/no-undef]
+_UNIX = re.compile(
+    rf"{FILE}:{LINE}:\d+: (?P<text>.+) \[(?P<level>Error|Warning)(?:/(?P<code>[\w@/-]+))?\]$"
+)
+_TOO_MANY_WARNINGS = re.compile(r"ESLint found too many warnings")
 _CLOSING = re.compile(
     r"(?:✖ )?\d+ problems?(?: \(|$)| +\d+ errors? and \d+ warnings? potentially fixable"
 )
 
 
-def read(scan: Scan) -> None:
-    found: dict[str, list[Finding]] = {"error": [], "warning": []}
-    file = ""
-    for index, line in enumerate(list(scan.lines)):
-        if match := _STYLISH.match(line):
-            if scan.line(index - 1)[:1].strip() and (
-                index < 2 or not _STYLISH.match(scan.line(index - 2))
-            ):
-                file = scan.take(index - 1)[0]
-            message, _, rule = match["message"].rpartition("  ")
-            where, code = (file, int(match["line"])) if file else None, rule if message else None
-            found[match["level"]].append(Finding(index, message.strip() or rule, where, code=code))
-        elif match := next(filter(None, (pattern.match(line) for pattern in _ONE_LINE)), None):
-            found[match["level"].lower()].append(
-                Finding(index, match["message"], place(match), code=match["code"])
-            )
+class _Problem(NamedTuple):
+    level: str
+    failure: Failure
+
+
+def read(reader: LogReader) -> None:
+    """Read each problem. Warnings are failures if eslint says that there are too many."""
+    warnings_fail = reader.contains(_TOO_MANY_WARNINGS)
+    problems = [*_claim_stylish(reader), *_claim_single_lines(reader)]
+    for problem in problems:
+        if problem.level == "error" or warnings_fail:
+            reader.add(problem.failure)
         else:
-            continue
-        scan.take(index)
-    scan.add(*found["error"])
-    if any(scan.find(re.compile("ESLint found too many warnings"))):
-        scan.add(*found["warning"])
-    if any(found.values()):
-        scan.drop(_CLOSING)
+            reader.warn(problem.failure)
+    if problems:
+        reader.claim_all(_CLOSING)
+
+
+def _claim_stylish(reader: LogReader) -> Iterator[_Problem]:
+    file = ""
+    previous = None
+    for index, match in reader.find(_STYLISH):
+        # An unindented line above is the file's name, unless it continues the previous message.
+        if reader.line(index - 1)[:1].strip() and not _continues(
+            reader.line(index - 1), previous, index
+        ):
+            file = reader.claim_line(index - 1)
+        reader.claim_line(index)
+        previous = index
+
+        place = Frame(file, int(match["line"])) if file else None
+        text, gap, rule = match["text"].rpartition("  ")
+        if gap:
+            yield _Problem(match["level"], Failure(index, text.strip(), place, code=rule))
+        else:
+            yield _Problem(match["level"], Failure(index, match["text"], place))
+
+
+def _continues(line: str, previous_problem: int | None, next_problem: int) -> bool:
+    """Tell whether the one line between two problems is text, not the name of the next file."""
+    return previous_problem == next_problem - 2 and not re.search(r"\.\w+$", line)
+
+
+def _claim_single_lines(reader: LogReader) -> Iterator[_Problem]:
+    for pattern in (_COMPACT, _UNIX):
+        for index, match in reader.find(pattern):
+            reader.claim_line(index)
+            failure = Failure(index, match["text"], frame_of(match), code=match["code"])
+            yield _Problem(match["level"].lower(), failure)

@@ -2,34 +2,32 @@
 
 import re
 
-from failure_lens.diagnostics.scan import Scan, place
-from failure_lens.diagnostics.stacks.error import Error
-from failure_lens.diagnostics.stacks.python import FILE
+from failure_lens.diagnostics.reader import BLANK, INDENTED, LogReader, frames_in
+from failure_lens.diagnostics.stacks import python
+from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("Fatal Python error", "Stack of MainThread")
 
-_FATAL = re.compile(r".{0,300}?(Fatal Python error: .*)")
-_TIMEOUT = re.compile(r"~+ Stack of MainThread")
-_AFTER_DUMP = re.compile(
-    r"(?!$|  |(?:Current t|T)hread 0x|Stack \(most|Python runtime state|Extension modules)"
+_FATAL = re.compile(r".{0,300}?(?P<message>Fatal Python error: .*)")
+_DUMP = re.compile(
+    r"$|  |(?:Current t|T)hread 0x|Stack \(most|Python runtime state|Extension modules"
 )
+_CRASHED_THREAD = re.compile(r"Current thread|Stack \(")
+_TIMEOUT = re.compile(r"~+ Stack of MainThread")
 
 
-def read(scan: Scan) -> None:
-    for index, fatal in scan.find(_FATAL):
-        end = scan.until(_AFTER_DUMP, index + 1)
-        current = scan.until(re.compile(r"Current thread|Stack \("), index, end)
-        frames = [
-            place(match)
-            for _, match in scan.find(FILE, current, scan.until(re.compile("$"), current, end))
-        ]
-        scan.take(index, end)
-        scan.add(Error(fatal[1], frames).finding(index, scan.paths))
-        scan.partial = True
-    for index, _ in scan.find(_TIMEOUT):
-        lines = scan.take(index, scan.until(re.compile(r"(?! )"), index + 1))
-        frames = [place(match) for line in reversed(lines) if (match := FILE.match(line))]
-        scan.add(
-            Error("Timeout: pytest-timeout ended the run here", frames).finding(index, scan.paths)
-        )
-        scan.partial = True
+def read(reader: LogReader) -> None:
+    """Read each dump, for the place where Python was."""
+    for index, fatal in reader.find(_FATAL):
+        end = reader.skip(_DUMP, index + 1)
+        thread = reader.next_match(_CRASHED_THREAD, index, end)
+        stack = reader.lines[thread : reader.next_match(BLANK, thread, end)]
+        reader.claim(index, end)
+        reader.add_error(index, ParsedError(fatal["message"], frames_in(stack, python.FRAME)))
+        reader.results.stopped_early = True
+
+    for index, _ in reader.find(_TIMEOUT):
+        stack = reader.claim(index, reader.skip(INDENTED, index + 1))
+        frames = frames_in(stack, python.FRAME)[::-1]
+        reader.add_error(index, ParsedError("Timeout: pytest-timeout ended the run here", frames))
+        reader.results.stopped_early = True

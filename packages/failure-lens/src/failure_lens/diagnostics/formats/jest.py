@@ -3,56 +3,87 @@
 import re
 from dataclasses import replace
 
-from failure_lens.diagnostics.scan import Scan, tally
-from failure_lens.diagnostics.stacks.javascript import read_error
+from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import NUMBER, LogReader, tally
+from failure_lens.diagnostics.stacks import javascript
 
 MARKS = ("●", "Test Suites:", "No tests found")
+RUNNER = "jest"
 
-_MARK = re.compile(
-    r" ?(?P<outcome>PASS|FAIL) +(?:.* )??(?P<file>\S+\.[cm]?[jt]sx?)(?: \(.*\))?$|  ● (?P<title>.+)"
-    r"|Tests: +(?P<total>.*\d total)|(?P<repeat>Summary of all failing tests)"
-)
-_NEXT = re.compile(
-    r"  ● | ?(?:PASS|FAIL) |Test Suites: |Summary of all| › \d+ snapshot|Snapshot Summary|-{5,}\|"
-)
+# FAIL web src/cart.test.js (5.1 s). A `>` in such a line makes it vitest's.
+_SUITE = r" ?(?:PASS|FAIL) ++(?!.*>)(?:\S++ )*?(?P<file>\S+\.[cm]?[jt]sx?)(?: \([^()]*+\))?$"
+#   ● adds an item
+_TITLE = r"  ● (?P<title>.+)"
+_RECAP = r"(?P<recap>Summary of all failing tests)"
+_TOTAL = r"Tests: ++(?P<total>.*\d total)"
+_HEADING = re.compile("|".join([_SUITE, _TITLE, _RECAP, _TOTAL]))
+_BODY = re.compile(r"(?!  ● | (?:PASS|FAIL) | › \d+ snapshot)(?:\s|$|>(?! \S+@))")
+
+_SUITE_FAILED = "Test suite failed to run"
+# Babel ends a syntax error with `(3:10)`, and ts-jest prints tsc's `a.ts:3:10 - error`.
+_LINE_IN_MESSAGE = re.compile(rf"\(({NUMBER}):\d+\)$|\.tsx?:({NUMBER}):\d+ - error")
+_FILE_IN_MESSAGE = re.compile(r"(?:Error: |^)(?P<file>\S+?\.[cm]?[jt]sx?):")
+
+_NO_TESTS = re.compile(r"No tests found, exiting with code 0")
 _CLOSING = re.compile(
     r"Test Suites: |Snapshots: |Time: |Ran all test suites|Snapshot Summary| › \d+ snapshot"
 )
 
 
-def read(scan: Scan) -> None:
-    if any(scan.find(re.compile("No tests found, exiting with code 0"))):
-        scan.count(0, 0, 0)
-    file, is_repeat, found = None, False, 0
-    for index, mark in scan.find(_MARK):
-        if total := mark["total"]:
-            scan.count(
-                tally(total, "passed"), tally(total, "failed"), tally(total, "skipped", "todo")
-            )
-            scan.expect(tally(total, "failed"), found)
-            scan.take(index)
-            is_repeat, found = False, 0
+def read(reader: LogReader) -> None:
+    """Read each run of jest."""
+    if reader.contains(_NO_TESTS):
+        reader.results.count(RUNNER)
+
+    file = None
+    is_recap = False  # after many suites, jest prints every failure a second time
+    failed_tests = 0
+    for index, heading in reader.find(_HEADING):
+        if heading["total"]:
+            _read_total(reader, index, heading["total"], failed_tests)
+            is_recap = False
+            failed_tests = 0
             continue
-        if mark["outcome"] and ">" in mark[0]:  # vitest's
+
+        body = reader.claim(index, reader.skip(_BODY, index + 1))[1:]
+        if heading["file"]:
+            file = heading["file"]
+        elif heading["recap"]:
+            is_recap = True
+        elif is_recap or heading["title"] == "Console":
             continue
-        lines = scan.take(
-            index, scan.until(re.compile(rf"{_NEXT.pattern}|(?!\s|$)(?!>)"), index + 1)
-        )[1:]
-        file, is_repeat = mark["file"] or file, is_repeat or bool(mark["repeat"])
-        if (title := mark["title"]) and title != "Console" and not is_repeat:
-            details = next((n + 1 for n, line in enumerate(lines) if line.strip() == "Details:"), 0)
-            test = None if title == "Test suite failed to run" else title
-            finding = read_error(lines[details:]).finding(
-                index, scan.paths, test, (file, None) if file else None
-            )
-            if not test and (
-                at := re.search(r"\((\d{1,9}):\d+\)$|\.tsx?:(\d{1,9}):\d+ - error", finding.message)
-            ):
-                named = re.search(r"(?:Error: |^)(\S+?\.[cm]?[jt]sx?):", finding.message)
-                finding = replace(
-                    finding, place=(named[1] if named else file or "", int(at[1] or at[2]))
-                )
-            scan.add(finding)
-            found += bool(test)
-    if scan.tests:
-        scan.drop(_CLOSING)
+        elif heading["title"] == _SUITE_FAILED:
+            _add_suite_failure(reader, index, body, file)
+        else:
+            test = FailedTest(RUNNER, heading["title"], file)
+            reader.add_error(index, javascript.parse_error(body), test)
+            failed_tests += 1
+
+    if RUNNER in reader.results.runners:
+        reader.claim_all(_CLOSING)
+
+
+def _read_total(reader: LogReader, index: int, total: str, found: int) -> None:
+    counts = tally(total)
+    skipped = counts["skipped"] + counts["todo"]
+    reader.results.count(RUNNER, passed=counts["passed"], failed=counts["failed"], skipped=skipped)
+    reader.results.expect(reported=counts["failed"], found=found)
+    reader.claim_line(index)
+
+
+def _add_suite_failure(reader: LogReader, index: int, body: list[str], file: str | None) -> None:
+    # A syntax error comes after a page of general advice.
+    stripped = [line.strip() for line in body]
+    if "Details:" in stripped:
+        body = body[stripped.index("Details:") + 1 :]
+    error = javascript.parse_error(body).while_loading()
+    failure = error.to_failure(index, reader.paths, fallback=Frame(file) if file else None)
+
+    line = _LINE_IN_MESSAGE.search(error.message)
+    named = _FILE_IN_MESSAGE.search(error.message)
+    if named:
+        file = named["file"]
+    if line and file:
+        failure = replace(failure, place=Frame(file, int(line[1] or line[2])))
+    reader.add(failure)

@@ -2,31 +2,41 @@
 
 import re
 
-from failure_lens.diagnostics.scan import NUMBER, Finding, Scan, place
+from failure_lens.diagnostics.reader import LINE, LogReader, frame_of
+from failure_lens.diagnostics.results import Failure
 
 MARKS = ("ld: ", "ld.lld: ", "undefined reference", "Undefined symbols")
 
-_LD = r"(?:\S*\bld(?:\.\w+)?: )"
+_LINKER = r"(?:\S*\bld(?:\.\w+)?: )"
+# /usr/bin/ld: main.c:4:(.text+0x1c): undefined reference to `twice'
 _REFERENCE = re.compile(
-    rf"{_LD}?(?:\S+\.o:)?(?P<file>(?:[A-Za-z]:)?[^:]+):(?:(?P<line>{NUMBER}):?)?(?:\(\.[^)]*\):)? "
-    r"(?P<message>(?:undefined reference to|multiple definition of) [^;]+)"
+    rf"{_LINKER}?(?:[^\s:]++(?<=\.o):)?(?P<file>(?:[A-Za-z]:)?[^:]++):(?:{LINE}:?)?"
+    r"(?:\(\.[^)]*+\):)? (?P<text>(?:undefined reference to|multiple definition of) [^;]+)"
 )
-_OTHER = re.compile(rf"{_LD}(?:error: )?(?!warning|symbol\(s\) not found)(.*[^:])$")
-_APPLE = re.compile(r' +("\S.*"), referenced from:')
+_APPLE_SYMBOL = re.compile(r' +(?P<symbol>"\S.*"), referenced from:')
+_APPLE_USER = re.compile(r" {4}")
+_OTHER_ERROR = re.compile(
+    rf"{_LINKER}(?:error: )?(?!warning|symbol\(s\) not found)(?P<text>.*[^:])$"
+)
 _CLOSING = re.compile(
-    rf"{_LD}|>>> |collect2: |\S*(?:clang|cc)\S*: error: linker command|Undefined symbols for|\S+: more undefined ref"
+    rf"{_LINKER}|>>> |collect2: |[^\s:]++: error: linker command|Undefined symbols for"
+    r"|\S+: more undefined ref"
 )
 
 
-def read(scan: Scan) -> None:
-    before = len(scan.findings)
-    for index, match in scan.find(_REFERENCE):
-        scan.add(Finding(index, match["message"], place(match)))
-        scan.take(index)
-    for index, match in scan.find(_APPLE):
-        scan.add(Finding(index, f"undefined symbol {match[1]}"))
-        scan.take(index, scan.until(re.compile(r"(?! {4})"), index + 1))
-    scan.add(*(Finding(index, match[1]) for index, match in scan.find(_OTHER)))
-    if len(scan.findings) > before:
-        scan.drop(_CLOSING)
-        scan.partial = True
+def read(reader: LogReader) -> None:
+    """Read missing and repeated symbols, and the linker's other errors."""
+    failures = []
+    for index, match in reader.find(_REFERENCE):
+        failures.append(Failure(index, match["text"], frame_of(match), is_load_error=True))
+        reader.claim_line(index)
+    for index, match in reader.find(_APPLE_SYMBOL):
+        failures.append(Failure(index, f"undefined symbol {match['symbol']}", is_load_error=True))
+        reader.claim(index, reader.skip(_APPLE_USER, index + 1))
+    for index, match in reader.find(_OTHER_ERROR):
+        failures.append(Failure(index, match["text"], is_load_error=True))
+
+    if failures:
+        reader.results.failures += failures
+        reader.results.stopped_early = True
+        reader.claim_all(_CLOSING)

@@ -1,33 +1,40 @@
-"""make's own errors. The failure of a recipe is explained by the tool that it ran, or else by the raw excerpt."""
+"""make's own errors. Why a recipe failed is told by the tool that it ran, or by the excerpt."""
 
 import re
 from bisect import bisect_left
 
-from failure_lens.diagnostics.scan import NUMBER, PATH, Finding, Scan, place
+from failure_lens.diagnostics.reader import FILE, LINE, LogReader, frame_of
+from failure_lens.diagnostics.results import Failure
 
 MARKS = ("*** ",)
 
 _MAKE = r"\S*make(?:\.exe)?(?:\[\d+\])?"
-_OWN = re.compile(
-    rf"(?:{_MAKE}|{PATH}:(?P<line>{NUMBER})): \*\*\* (?!\[|Waiting)(?P<message>.+?)\.?(?:  Stop\.)?$"
+# make: *** No rule to make target 'a.o', needed by 'app'.  Stop.
+_OWN_ERROR = re.compile(
+    rf"(?:{_MAKE}|{FILE}:{LINE}): \*\*\* (?!\[|Waiting)(?P<text>.+?)\.?(?:  Stop\.)?$"
 )
-_RECIPE = re.compile(rf"{_MAKE}: \*\*\* (?:\[.*\] Error (?P<code>\d+)|Waiting)")
+# make: *** [Makefile:4: size] Error 3
+_RECIPE_FAILED = re.compile(rf"{_MAKE}: \*\*\* (?:\[.*\] Error (?P<status>\d+)|Waiting)")
+_STATUS_OF_MAKE = "2"
 
 
-def read(scan: Scan) -> None:
-    for index, match in scan.find(_OWN):
-        scan.add(Finding(index, match["message"], place(match) if match["file"] else None))
-        scan.take(index)
-    found = sorted(finding.at for finding in scan.findings if finding.at is not None)
-    previous, is_explained = 0, False
-    for index, match in scan.find(_RECIPE):
-        is_echo = is_explained and match["code"] in (
-            "2",
-            None,
-        )  # an outer make passes on an inner one's failure
-        is_explained = is_echo or bisect_left(found, index) > bisect_left(found, previous)
+def read(reader: LogReader) -> None:
+    """Read make's own errors, and claim each failed recipe that some failure above explains."""
+    for index, match in reader.find(_OWN_ERROR):
+        reader.add(Failure(index, match["text"], frame_of(match) if match["file"] else None))
+        reader.claim_line(index)
+
+    failure_indexes = sorted(failure.index or 0 for failure in reader.results.failures)
+    failures_seen = 0
+    is_explained = False
+    for index, match in reader.find(_RECIPE_FAILED):
+        failures_above = bisect_left(failure_indexes, index)
+        # An outer make only passes on what an inner one has reported.
+        is_repeat = is_explained and match["status"] in (_STATUS_OF_MAKE, None)
+        is_explained = is_repeat or failures_above > failures_seen
+        failures_seen = failures_above
         if is_explained:
-            scan.take(index)
-        scan.unexplained |= not is_explained
-        scan.partial = True  # later recipes never ran
-        previous = index
+            reader.claim_line(index)
+        else:
+            reader.results.missed_some = True
+        reader.results.stopped_early = True  # later recipes never ran

@@ -2,34 +2,38 @@
 
 import re
 
-from failure_lens.diagnostics.detail import gist
-from failure_lens.diagnostics.scan import NUMBER, PATH, Finding, Scan, place
+from failure_lens.diagnostics.messages import summarize
+from failure_lens.diagnostics.reader import FILE, LINE, NUMBER, LogReader, frame_of
+from failure_lens.diagnostics.results import Failure
 
-MARKS = (" - error: ", " - warning: ")
+MARKS = (" - error: ", " - warning: ", " errors, ")
 
-_LINE = re.compile(
-    rf" +{PATH}:(?P<line>{NUMBER}):\d+ - (?P<level>error|warning|information): (?P<message>.*)"
-)
-_AFTER = re.compile(rf"(?!\s\s\s)|{_LINE.pattern}")
-_RULE = re.compile(r" \((report\w+)\)$")
-_TOTAL = re.compile(r"(\d{1,9}) errors?, \d+ warnings?, \d+ (?:information|note)")
+#   /app/cart.py:5:12 - error: "missing" is not defined (reportUndefinedVariable)
+_MESSAGE = re.compile(rf" ++{FILE}:{LINE}:\d+ - (?P<level>error|warning|information): (?P<text>.*)")
+_CONTINUATION = re.compile(rf"(?!{_MESSAGE.pattern})\s\s\s")
+_RULE = re.compile(r" \((?P<rule>report\w+)\)$")
+_TOTAL = re.compile(rf"(?P<count>{NUMBER}) errors?, \d+ warnings?, \d+ (?:information|note)")
+_MAX_LINES = 5
 
 
-def read(scan: Scan) -> None:
-    found: dict[str, list[Finding]] = {"error": [], "warning": [], "information": []}
-    for index, match in scan.find(_LINE):
-        message = "\n".join(
-            [match["message"], *scan.take(index, scan.until(_AFTER, index + 1))[1:]]
-        )
-        rule = _RULE.search(message)
-        text = gist(_RULE.sub("", message).split("\n"), 5)
-        found[match["level"]].append(
-            Finding(index, text, place(match), code=rule[1] if rule else None)
-        )
-        if scan.line(index - 1) == match["file"]:
-            scan.take(index - 1)
-    for index, total in scan.find(_TOTAL):
-        scan.expect(int(total[1]), len(found["error"]))
-        scan.take(index)
-    scan.add(*found["error"])
-    scan.warnings += found["warning"]
+def read(reader: LogReader) -> None:
+    """Read each error and warning, and check the errors against the total."""
+    found = 0
+    for index, match in reader.find(_MESSAGE):
+        continuation = reader.claim(index, reader.skip(_CONTINUATION, index + 1))[1:]
+        if reader.line(index - 1) == match["file"]:
+            reader.claim_line(index - 1)
+
+        text = "\n".join([match["text"], *continuation])
+        rule = _RULE.search(text)
+        message = summarize(_RULE.sub("", text).split("\n"), _MAX_LINES)
+        failure = Failure(index, message, frame_of(match), code=rule["rule"] if rule else None)
+        if match["level"] == "error":
+            reader.add(failure)
+            found += 1
+        elif match["level"] == "warning":
+            reader.warn(failure)
+
+    for index, total in reader.find(_TOTAL):
+        reader.results.expect(reported=int(total["count"]), found=found)
+        reader.claim_line(index)

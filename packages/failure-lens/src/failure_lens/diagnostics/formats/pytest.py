@@ -1,187 +1,166 @@
-"""pytest, in every traceback style, with or without xdist."""
+"""pytest, in every traceback style, with or without xdist.
+
+pytest tells of a failure twice. A traceback has the message and the place, under a heading such as
+`TestCart.test_total`. The summary has the full id, `tests/test_cart.py::TestCart::test_total`.
+Options can turn either off, so this module pairs them where it can and uses each alone otherwise.
+"""
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from failure_lens.diagnostics.scan import NUMBER, PATH, Finding, Scan, place, tally
-from failure_lens.diagnostics.stacks.error import Error
-from failure_lens.diagnostics.stacks.python import read_error
-
-MARKS = (" in ", "====")
-
-_BANNER = re.compile(r"=+ ([A-Za-z][\w ]{0,60}?) =+$")
-_TOTAL = re.compile(
-    r"(?:=+ )?(?:\d[\d/]* [a-z]+(?: [a-z]+)?(?: \(\d+ deselected\))?,? |no tests \w+ )+in [\d.]+ ?s"
+from failure_lens.diagnostics.formats.pytest_sections import (
+    ListedTest,
+    Sections,
+    ShortTraceback,
+    parse_sections,
 )
-_COUNTED = re.compile(
-    r"\d (?:passed|failed|skipped|deselected|xfailed|xpassed|errors?|tests? collected)|no tests"
+from failure_lens.diagnostics.formats.pytest_sessions import Session, find_sessions
+from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import BLANK, LogReader, tally
+from failure_lens.diagnostics.stacks import python
+from failure_lens.diagnostics.stacks.error import ParsedError
+
+MARKS = (" in ", "====", "conftest")
+RUNNER = "pytest"
+
+_CONFTEST_ERROR = re.compile(r"ImportError while loading conftest")
+_INTERNAL_ERROR = re.compile(r"INTERNALERROR> ?")
+_STOPPED = re.compile(r"!++ .*(?:Interrupt|stopping after|Exit)")
+# These fail a run though no test failed, so they are left for the excerpt.
+_OTHER_TROUBLE = re.compile(
+    r"FAIL Required test coverage|INTERNALERROR>|!++ .*(?:KeyboardInterrupt|Exit)"
 )
-_HEADING = re.compile(r"_+ (?!_ )(.*[^_ ].*) _+$")
-_CAPTURED = re.compile(r"-+ (?:Captured|generated|coverage:) .* -+$")
-_LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\]| )*?) (\S.*)")
-_PROGRESS = re.compile(r"(\S+::.+) (FAILED|ERROR)(?: +\[ *\d+%\])?$")
-_ONE_LINE = re.compile(rf"{PATH}:(?P<line>{NUMBER}): (?P<message>.+)")
-_STAGE = re.compile(r"ERROR (?:at (?:setup|teardown) of|collecting) |\[doctest\] ")
-_STOPPED = re.compile(r"!+ .*(?:Interrupt|stopping after|Exit)")
-_CONFTEST = re.compile(r"ImportError while loading conftest")
-_NOT_OURS = re.compile(
-    r"FAIL Required test coverage|INTERNALERROR>|!+ .*(?:KeyboardInterrupt|Exit)"
-)
-_SECTIONS = ("FAILURES", "ERRORS", "short test summary info")
+_QUIET_PROGRESS = re.compile(r"[.FEsxXRu,-]++(?: ++\[ *\d+%\])?$|bringing up nodes")
+_AFTER_HEADER = re.compile(r"$|ERROR|INTERNALERROR")
+
+_STAGE = re.compile(r"^(?:ERROR (?:at (?:setup|teardown) of|collecting)|\[doctest\]) ")
+_SUBTEST_PARAMETERS = re.compile(r" [(\[].*")
+_SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtests?")
+_WORKER_CRASHED = re.compile(r"worker '\w+' crashed while running '(?P<test_id>.*)'")
 
 
-@dataclass
-class _Session:
-    start: int
-    end: int = 0
-    total: str = ""
-    blocks: list[tuple[int, str, list[str]]] = field(
-        default_factory=list
-    )  # under a heading: where, title, lines
-    single: list[tuple[int, list[str], re.Match[str]]] = field(default_factory=list)  # of --tb=line
-    listed: list[tuple[int, str, str, str]] = field(
-        default_factory=list
-    )  # where, outcome, test, message
+def read(reader: LogReader) -> None:
+    """Read each run of pytest."""
+    for index, _ in reader.find(_CONFTEST_ERROR):
+        lines = reader.claim(index, reader.next_match(BLANK, index))
+        reader.add_load_error(index, python.parse_error(lines[1:]))
+        reader.results.add_runner(RUNNER)
+        reader.results.stopped_early = True
+
+    previous_end = 0
+    for session in find_sessions(reader.lines):
+        _read_session(reader, session)
+        if session.is_quiet:  # its progress comes before anything that marks its start
+            reader.claim_all(_QUIET_PROGRESS, previous_end, session.start)
+        previous_end = session.end
+
+    # Without its margin, a crash of pytest itself is a traceback that another format reads.
+    for index, margin in reader.find(_INTERNAL_ERROR):
+        reader.lines[index] = reader.lines[index][margin.end() :]
 
 
-def read(scan: Scan) -> None:
-    for index, _ in scan.find(_CONFTEST):
-        end = scan.until(re.compile("$"), index)
-        scan.add(read_error(scan.take(index, end)[1:]).finding(index, scan.paths))
-        scan.partial = True
-    for session in list(_sessions(scan.lines)):
-        findings = list(_findings(scan, session))
-        scan.add(*findings)
-        failed = tally(session.total, "failed", "error", "errors")
-        if session.total:
-            scan.count(
-                tally(session.total, "passed", "xpassed"),
-                failed,
-                tally(session.total, "skipped", "xfailed"),
-            )
-            scan.expect(
-                failed, len(findings) + sum(m.startswith("contains ") for *_, m in session.listed)
-            )
-        scan.partial |= not session.total or any(scan.find(_STOPPED, session.start, session.end))
-        if (
-            session.total
-            and not failed
-            and not tally(session.total, "passed", "xpassed", "skipped", "xfailed")
-        ):
-            scan.take(
-                session.start,
-                scan.until(re.compile("$|ERROR|INTERNALERROR"), session.start, session.end - 1),
-            )
-        elif findings or (session.total and not failed):
-            for index in range(session.start, session.end):
-                if not _NOT_OURS.match(scan.lines[index]):
-                    scan.take(index)
-    for index, match in scan.find(re.compile("INTERNALERROR> ?")):
-        scan.lines[index] = scan.lines[index][match.end() :]  # now an ordinary traceback
+def _read_session(reader: LogReader, session: Session) -> None:
+    sections = parse_sections(reader.lines, session)
+    total = tally(session.total)
+    passed = total["passed"] + total["xpassed"]
+    failed = total["failed"] + total["error"] + total["errors"]
+    skipped = total["skipped"] + total["xfailed"]
+    # Any failures in a run that ends well are those of a run that one of its tests started.
+    found = _add_failures(reader, sections) if failed or not session.total else 0
+
+    reader.results.add_runner(RUNNER)
+    if session.total:
+        reader.results.count(RUNNER, passed=passed, failed=failed, skipped=skipped)
+        reader.results.expect(reported=failed, found=found)
+    if not session.total or reader.contains(_STOPPED, session.start, session.end):
+        reader.results.stopped_early = True
+
+    if found or (not failed and passed + skipped):
+        for index in range(session.start, sections.end):
+            if not _OTHER_TROUBLE.match(reader.lines[index]):
+                reader.claim_line(index)
+    elif session.total and not failed:
+        # No test ran, and the lines after the header say why.
+        header_end = reader.next_match(_AFTER_HEADER, session.start, session.end - 1)
+        reader.claim(session.start, header_end)
 
 
-def _sessions(lines: list[str]) -> Iterator[_Session]:
-    session: _Session | None = None
-    section, captured, nested = "", False, 0
-    body: list[str] = []
-    for index, line in enumerate(lines):
-        name = banner[1] if line[:1] == "=" and (banner := _BANNER.match(line)) else ""
-        is_total = bool(_TOTAL.match(line) and _COUNTED.search(line))
-        if name == "test session starts" and captured:  # a test that runs pytest itself
-            nested += 1
-        elif nested:
-            nested -= is_total
-        elif is_total:
-            session = session or _Session(index)
-            session.end, session.total = index + 1, line
-            yield session
-            session, section, captured = None, "", False
-        elif name == "test session starts" or (name in _SECTIONS and not session):
-            if session:
-                yield session
-            session, section, captured, body = _Session(index, index + 1), name, False, []
-        elif session:
-            if name and (not captured or name in _SECTIONS or name.isupper() or name.islower()):
-                section, captured, body = name, False, []
-            elif section == "short test summary info":
-                if not (listed := _LISTED.match(line)):
-                    continue
-                session.listed.append((index, listed[1], *_split(listed[2])))
-            elif section not in _SECTIONS:
-                continue
-            elif heading := _HEADING.match(line):
-                captured, body = False, []
-                session.blocks.append((index, heading[1], body))
-            elif _CAPTURED.match(line):
-                captured = True
-            elif not (session.blocks and session.blocks[-1][2] is body) and (
-                one := _ONE_LINE.match(line)
-            ):
-                session.single.append((index, body, one))
-                captured, body = False, []
-            elif not captured:
-                body.append(line)
-            session.end = index + 1
-    if session:
-        yield session
+def _add_failures(reader: LogReader, sections: Sections) -> int:
+    """Record a session's failures, and return how many there are as pytest counts them."""
+    ids = _TestIds(sections.listed)
+    for traceback in sections.tracebacks:
+        error = python.parse_error(traceback.lines)
+        crash = _WORKER_CRASHED.fullmatch(error.message)
+        title = _title_of(crash["test_id"]) if crash else traceback.title
+        if title.startswith("ERROR collecting"):
+            error = error.while_loading()
+        _add_failure(reader, traceback.line_index, error, ids.take(title))
+
+    # Short tracebacks name no test, but they come in the same order as the summary.
+    failed_ids = [test.test_id for test in sections.listed if not test.is_error]
+    can_pair = len(failed_ids) == len(sections.short_tracebacks)
+    for position, short in enumerate(sections.short_tracebacks):
+        test_id = ids.take(_title_of(failed_ids[position])) if can_pair else ""
+        _add_failure(reader, short.line_index, _parse_short_traceback(short), test_id)
+
+    without_traceback = ids.untaken()
+    for test in without_traceback:
+        is_collection_error = test.is_error and "::" not in test.test_id
+        error = ParsedError(test.message, is_load_error=is_collection_error)
+        _add_failure(reader, test.line_index, error, test.test_id)
+    return len(sections.tracebacks) + len(sections.short_tracebacks) + len(without_traceback)
 
 
-def _split(entry: str) -> tuple[str, str]:
-    """A test and its message. The ` - ` between them may also stand inside a parameter's brackets."""
-    depth = 0
-    for mark in re.finditer(r"[\[\]]| - ", entry):
-        depth += {"[": 1, "]": -1}.get(mark[0], 0)
-        if mark[0] == " - " and depth <= 0:
-            return entry[: mark.start()], entry[mark.end() :]
-    test, found, message = entry.partition("] - ")
-    return test + found[:1], message
+def _add_failure(reader: LogReader, index: int, error: ParsedError, test_id: str) -> None:
+    """Record one failure. `test_id` may be a full id, a file, only a heading, or empty."""
+    if _SUBTESTS_FAILED.fullmatch(error.message):
+        return  # each of the subtests has its own failure
+    file, separator, _ = test_id.partition("::")
+    if separator:
+        reader.add_error(index, error, FailedTest(RUNNER, test_id, file))
+    elif test_id.endswith(".py"):
+        reader.add_error(index, error, fallback=Frame(test_id))
+    elif test_id:
+        reader.add_error(index, error, FailedTest(RUNNER, test_id))
+    else:
+        reader.add_error(index, error)
 
 
-def _title(test: str) -> str:
-    """How a heading spells a test's id."""
-    name, bracket, parameters = test.partition("[")
-    return ".".join(name.split("::")[1:] or [name]) + bracket + parameters
+def _parse_short_traceback(short: ShortTraceback) -> ParsedError:
+    # The indented lines above it continue the exception's message, without their `E`.
+    marked = [f"E {line}" if line.startswith(" ") else line for line in short.lines_above]
+    return ParsedError(python.parse_error(marked).message or short.message, [short.place])
 
 
-def _findings(scan: Scan, session: _Session) -> Iterator[Finding]:
-    listed = session.listed or [
-        (i, m[2], m[1], "") for i, m in scan.find(_PROGRESS, session.start, session.end)
-    ]
-    waiting: dict[tuple[bool, str], deque[tuple[int, str, str]]] = defaultdict(deque)
-    for index, outcome, test, message in listed:
-        waiting[outcome == "ERROR", _title(test)].append((index, test, message))
-
-    def claim(title: str) -> str:
-        is_error, name = title.startswith("ERROR "), _STAGE.sub("", title, 1)
-        whole = re.sub(r" [(\[].*", "", name)  # a subtest's heading has its parameters too
-        if queue := waiting[is_error, name] or waiting[is_error, whole]:
-            return queue.popleft()[1]
-        return name
-
-    for index, title, lines in session.blocks:
-        error = read_error(lines)
-        crashed = re.fullmatch(r"worker '\w+' crashed while running '(.*)'", error.message)
-        test = claim(_title(crashed[1]) if crashed else title)
-        if not re.fullmatch(r"contains \d+ failed subtests?", error.message):
-            yield _finding(scan, index, error, test)
-    failed = [test for _, outcome, test, _ in listed if outcome != "ERROR"]
-    for number, (index, lines, one) in enumerate(session.single):
-        indented = [f"E {line}" if line.startswith(" ") else line for line in lines]
-        error = Error(read_error(indented).message or one["message"], [place(one)])
-        yield _finding(
-            scan,
-            index,
-            error,
-            claim(_title(failed[number])) if len(failed) == len(session.single) else "",
-        )
-    for index, test, message in sorted(entry for queue in waiting.values() for entry in queue):
-        yield _finding(scan, index, Error(message, []), test)
+def _title_of(test_id: str) -> str:
+    """Spell `a.py::TestCart::test_total[x::y]` as its heading: `TestCart.test_total[x::y]`."""
+    path, bracket, parameters = test_id.partition("[")
+    file, *names = path.split("::")
+    return ".".join(names or [file]) + bracket + parameters
 
 
-def _finding(scan: Scan, index: int, error: Error, test: str) -> Finding:
-    file = test.partition("::")[0]
-    is_file = "::" in test or file.endswith(".py")
-    name = None if is_file and file == test else test or None
-    return error.finding(index, scan.paths, name, (file, None) if is_file else None)
+class _TestIds:
+    """Hands out the ids in the summary by their headings, each id once.
+
+    Tests in two files may share a heading. Their tracebacks are in the order of the summary.
+    """
+
+    def __init__(self, listed: list[ListedTest]) -> None:
+        self._errors: dict[str, deque[ListedTest]] = defaultdict(deque)
+        self._failures: dict[str, deque[ListedTest]] = defaultdict(deque)
+        for test in listed:
+            by_title = self._errors if test.is_error else self._failures
+            by_title[_title_of(test.test_id)].append(test)
+
+    def take(self, heading: str) -> str:
+        """Return the id that goes with a heading, or the test's title if the summary has none."""
+        by_title = self._errors if heading.startswith("ERROR ") else self._failures
+        title = _STAGE.sub("", heading)
+        waiting = by_title[title] or by_title[_SUBTEST_PARAMETERS.sub("", title)]
+        return waiting.popleft().test_id if waiting else title
+
+    def untaken(self) -> list[ListedTest]:
+        """Return the listed tests that no traceback asked for, in the order of the log."""
+        queues = [*self._errors.values(), *self._failures.values()]
+        return sorted(test for queue in queues for test in queue)

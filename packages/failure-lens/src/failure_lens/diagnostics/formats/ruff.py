@@ -2,40 +2,65 @@
 
 import re
 
-from failure_lens.diagnostics.scan import NUMBER, PATH, Finding, Scan, place
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import FILE, LINE, NUMBER, LogReader, frame_of
+from failure_lens.diagnostics.results import Failure
 
 MARKS = (".py", ".ipynb")
 
-_RULE = r"\[?(?P<code>[A-Z]+\d+|[a-z]+(?:-[a-z]+)+(?=[:\]])|unformatted|SyntaxError)[\]:]? (?:\[\*\] )?(?P<message>.+)"
-_CONCISE = re.compile(rf"{PATH}:(?:cell \d+:)?(?P<line>{NUMBER}):(?:\d+:)? {_RULE}")
-_GROUP = re.compile(r"(\S.*\.(?:pyi?|ipynb)):$")
-_GROUPED = re.compile(rf" +(?P<line>{NUMBER}):\d+ +{_RULE}")
-_UNFORMATTED = re.compile(r"[Ww]ould reformat:? (.+)")
-_DIFF = re.compile(r"--- (.+\.pyi?)(?:\t.*)?$")
-_SOURCE = re.compile(r"(?! *\d* \|| += help)")
-_FOUND = re.compile(r"Found (\d{1,9}) errors?\.$")
+_RULE_AND_TEXT = (
+    r"\[?(?P<code>[A-Z]++\d++|[a-z]++(?:-[a-z]++)++(?=[:\]])|unformatted|SyntaxError)[\]:]? "
+    r"(?:\[\*\] )?(?P<text>.+)"
+)
+# cart.py:1:8: F401 [*] `os` imported but unused
+_CONCISE = re.compile(rf"{FILE}:(?:cell \d+:)?{LINE}:(?:\d+:)? {_RULE_AND_TEXT}")
+_QUOTED_SOURCE = re.compile(r" *+\d*+ ?\|| += help")
+# The grouped format names a file, and then lists `  1:8 F401 ...` under it.
+_GROUP_HEADING = re.compile(r"(?P<file>\S.*\.(?:pyi?|ipynb)):$")
+_GROUP_MEMBER = re.compile(rf" +{LINE}:\d+ +{_RULE_AND_TEXT}")
+
+_UNFORMATTED = re.compile(r"[Ww]ould reformat:? (?P<file>.+)")
+_UNFORMATTED_TOTAL = re.compile(r"\d+ files? would be reformatted")
+_DIFF_HEADING = re.compile(r"--- (?P<file>[^\t]+\.pyi?)(?:\t.*)?$")
+_DIFF_BODY = re.compile(r"(?!--- )(?:[-+ @\\]|$)")
+
+_TOTAL = re.compile(rf"Found (?P<count>{NUMBER}) errors?\.$")
 _CLOSING = re.compile(
     r"Found \d+ errors?|\[\*\] \d+ fixable|No fixes available|\d+ files? would be reformatted"
+    r"|\*{13} Module |Your code has been rated|Oh no! "
 )
 
 
-def read(scan: Scan) -> None:
-    for index, match in scan.find(_CONCISE):
-        scan.take(index, scan.until(_SOURCE, index + 1))
-        scan.add(Finding(index, match["message"], place(match), code=match["code"]))
-    for index, group in scan.find(_GROUP):
-        at = index + 1
-        while item := _GROUPED.match(scan.line(at)):
-            scan.add(Finding(at, item["message"], (group[1], int(item["line"])), code=item["code"]))
-            at += 1
-        scan.take(index, at if at > index + 1 else index)
-    for index, match in scan.find(_UNFORMATTED):
-        scan.take(index)
-        scan.add(Finding(index, "would be reformatted", (match[1], None)))
-    if any(scan.find(re.compile(r"\d+ files? would be reformatted"))):
-        for index, match in scan.find(_DIFF):
-            scan.take(index, scan.until(re.compile(r"--- |(?![-+ @\\]|$)"), index + 1))
-            scan.add(Finding(index, "would be reformatted", (match[1], None)))
-    scan.expect(sum(int(match[1]) for _, match in scan.find(_FOUND)), len(scan.findings))
-    if scan.findings:
-        scan.drop(_CLOSING)
+def read(reader: LogReader) -> None:
+    """Read broken rules and unformatted files."""
+    for index, match in reader.find(_CONCISE):
+        reader.claim(index, reader.skip(_QUOTED_SOURCE, index + 1))
+        reader.add(Failure(index, match["text"], frame_of(match), code=match["code"]))
+    _read_groups(reader)
+    _read_unformatted(reader)
+
+    # The total also covers ruff's full format, which `arrows` has read.
+    reported = sum(int(total["count"]) for _, total in reader.find(_TOTAL))
+    reader.results.expect(reported=reported, found=len(reader.results.failures))
+    if reader.results.failures:
+        reader.claim_all(_CLOSING)
+
+
+def _read_groups(reader: LogReader) -> None:
+    for start, heading in reader.find(_GROUP_HEADING):
+        end = reader.skip(_GROUP_MEMBER, start + 1)
+        for index, member in reader.find(_GROUP_MEMBER, start + 1, end):
+            place = Frame(heading["file"], int(member["line"]))
+            reader.add(Failure(index, member["text"], place, code=member["code"]))
+        if end > start + 1:
+            reader.claim(start, end)
+
+
+def _read_unformatted(reader: LogReader) -> None:
+    for index, match in reader.find(_UNFORMATTED):
+        reader.claim_line(index)
+        reader.add(Failure(index, "would be reformatted", Frame(match["file"])))
+    if reader.contains(_UNFORMATTED_TOTAL):
+        for index, match in reader.find(_DIFF_HEADING):
+            reader.claim(index, reader.skip(_DIFF_BODY, index + 1))
+            reader.add(Failure(index, "would be reformatted", Frame(match["file"])))

@@ -1,43 +1,61 @@
 """An exception that ended a Python program."""
 
 import re
+from typing import NamedTuple
 
-from failure_lens.diagnostics.scan import Scan
-from failure_lens.diagnostics.stacks.python import CHAIN, FILE, GROUP, GROUP_MARGIN, read_error
+from failure_lens.diagnostics.reader import INDENTED, LogReader
+from failure_lens.diagnostics.stacks import python
 
 MARKS = ('File "',)
 
+# A syntax error in the main script has no heading, and starts with its one frame.
 _START = re.compile(
-    rf"Traceback \(most recent call last\):$|{GROUP.pattern}|(?=  File){FILE.pattern}$"
+    r"Traceback \(most recent call last\):$"
+    rf"|{python.GROUP_HEADING.pattern}|(?=  File){python.FRAME.pattern}$"
 )
-_RAISED = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
-_MOST_LINES = 8  # of a message: nothing marks its end
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
+_AFTER_MESSAGE = re.compile(r"$|Traceback \(|g?make(?:\[\d+\])?: ")
+_MAX_MESSAGE_LINES = 8  # nothing marks the end of a message
+_LOAD_ERRORS = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError", "TabError")
 
 
-def read(scan: Scan) -> None:
-    done = 0
-    for index, _ in scan.find(_START):
-        if index < done:
+class _Extent(NamedTuple):
+    end: int
+    has_exception: bool
+
+
+def read(reader: LogReader) -> None:
+    """Read each traceback, taking a chain of them as one."""
+    end = 0
+    for index, _ in reader.find(_START):
+        if index < end:
             continue
-        done, is_whole = _end(scan, index)
-        while is_whole and CHAIN.match(scan.line(done + 1)) and _START.match(scan.line(done + 3)):
-            done, is_whole = _end(scan, done + 3)
-        if is_whole:
-            scan.add(read_error(scan.take(index, done)).finding(index, scan.paths))
-            scan.partial = True  # whatever came after it never ran
+        end, has_exception = _extent_of_chain(reader, index)
+        if has_exception:
+            error = python.parse_error(reader.claim(index, end))
+            if error.message.startswith(_LOAD_ERRORS):
+                error = error.while_loading()
+            reader.add_error(index, error)
+            reader.results.stopped_early = True
 
 
-def _end(scan: Scan, start: int) -> tuple[int, bool]:
-    """The index after one traceback, and whether it had an exception."""
-    end = start + 1
-    if GROUP.match(scan.line(start)):
-        while GROUP_MARGIN.match(scan.line(end)):
-            end += 1
-        return end, True
-    while scan.line(end).startswith(" "):
-        end += 1
-    if not _RAISED.match(scan.line(end)):
-        return end, False
-    return scan.until(
-        re.compile(r"$|Traceback \(|g?make(?:\[\d+\])?: "), end + 1, end + _MOST_LINES
-    ), True
+def _extent_of_chain(reader: LogReader, start: int) -> _Extent:
+    extent = _extent(reader, start)
+    # Two tracebacks of a chain are joined by a sentence between blank lines.
+    while (
+        extent.has_exception
+        and python.CHAIN_LINK.match(reader.line(extent.end + 1))
+        and _START.match(reader.line(extent.end + 3))
+    ):
+        extent = _extent(reader, extent.end + 3)
+    return extent
+
+
+def _extent(reader: LogReader, start: int) -> _Extent:
+    if python.GROUP_HEADING.match(reader.line(start)):
+        return _Extent(reader.skip(python.GROUP_MARGIN, start + 1), has_exception=True)
+    exception = reader.skip(INDENTED, start + 1)
+    if not _EXCEPTION.match(reader.line(exception)):
+        return _Extent(exception, has_exception=False)
+    end = reader.next_match(_AFTER_MESSAGE, exception + 1, exception + _MAX_MESSAGE_LINES)
+    return _Extent(end, has_exception=True)

@@ -2,28 +2,38 @@
 
 import re
 
-from failure_lens.diagnostics.scan import NUMBER, Finding, Scan
+from failure_lens.diagnostics.paths import Frame
+from failure_lens.diagnostics.reader import NUMBER, LogReader
+from failure_lens.diagnostics.results import Failure
 
 MARKS = ("error TS",)
 
+# a.ts(1,14): error TS2322: ..., or under --pretty a.ts:1:14 - error TS2322: ...
 _ERROR = re.compile(
-    rf"(?:(?P<file>\S.{{0,400}}?)(?:\((?P<plain>{NUMBER}),\d+\):|:(?P<pretty>{NUMBER}):\d+ -) )?"
-    r"error (?P<code>TS\d+): (?P<message>.*)"
+    r"(?:(?P<file>\S.{0,400}?)"
+    rf"(?:\((?P<plain_line>{NUMBER}),\d+\):|:(?P<pretty_line>{NUMBER}):\d+ -) )?"
+    r"error (?P<code>TS\d+): (?P<text>.*)"
 )
-_AFTER_SOURCE = re.compile(r"(?!$| |\d+(?: |$))")
+_REASON = re.compile(r"  ")
+_QUOTED_SOURCE = re.compile(r"$| |\d+(?: |$)")
 _CLOSING = re.compile(
-    r"Found \d+ errors?(?: in (?!\d+ files? \()|\. Watching)|Errors  Files$| +\d+  \S+:\d+$"
+    r"Found \d+ errors?(?: in (?!\d+ files? \()|\. Watching)|Errors  Files$| ++\d+  \S+:\d+$"
 )
 
 
-def read(scan: Scan) -> None:
-    for index, error in scan.find(_ERROR):
-        end = scan.until(re.compile(r"(?!  )"), index + 1)
-        reasons = [line.strip() for line in scan.lines[index + 1 : end]]
-        scan.take(index, scan.until(_AFTER_SOURCE, end) if error["pretty"] else end)
-        where = (error["file"], int(error["plain"] or error["pretty"])) if error["file"] else None
+def read(reader: LogReader) -> None:
+    """Read each error with its reasons."""
+    for index, error in reader.find(_ERROR):
+        end = reader.skip(_REASON, index + 1)
+        reasons = [line.strip() for line in reader.lines[index + 1 : end]]
+        if error["pretty_line"]:
+            end = reader.skip(_QUOTED_SOURCE, end)
+        reader.claim(index, end)
+
+        place = None
+        if error["file"]:
+            place = Frame(error["file"], int(error["plain_line"] or error["pretty_line"]))
         # Each reason narrows the one before, so the last two name the property and its types.
-        scan.add(
-            Finding(index, "\n".join([error["message"], *reasons[-2:]]), where, code=error["code"])
-        )
-    scan.drop(_CLOSING)
+        message = "\n".join([error["text"], *reasons[-2:]])
+        reader.add(Failure(index, message, place, code=error["code"], is_load_error=True))
+    reader.claim_all(_CLOSING)

@@ -1,38 +1,41 @@
-"""JavaScript's errors, as Node, jest and vitest print them."""
+"""JavaScript's errors, as Node and its test runners print them."""
 
 import re
 from collections.abc import Sequence
 
-from failure_lens.diagnostics.detail import gist
+from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.paths import Frame
-from failure_lens.diagnostics.stacks.error import Error
+from failure_lens.diagnostics.reader import LINE, lines_before
+from failure_lens.diagnostics.stacks.error import ParsedError
 
-STACK = re.compile(r"\s*(?:at|❯) ")
+STACK_LINE = re.compile(r"\s*(?:at|❯) ")
+SOURCE_LINE = re.compile(r"\s*+(?:> *+)?\d*+ ?\|")
 
-_POSITION = re.compile(r":(\d{1,9}):\d{1,9}\)?(?: \{)?$")
-_SOURCE = re.compile(r"\s*(?:> )?\d* ?\|")
+_AFTER_MESSAGE = re.compile(f"{STACK_LINE.pattern}|{SOURCE_LINE.pattern}")
+_POSITION = re.compile(rf":{LINE}:\d{{1,9}}(?P<bracket>\))?(?: \{{)?$")
 _FILLER = re.compile(
-    r"\s*(?:[-+] (?:Expected|Received)(?: +[-+] \d+)?$|\+ actual - expected|\^+$|Require stack"
+    r"\s*+(?:[-+] (?:Expected|Received)(?: +[-+] \d+)?$|\+ actual - expected|\^+$|Require stack"
     r"|If this is a long-running test|Add a timeout value)"
 )
 
 
-def read_error(lines: Sequence[str]) -> Error:
-    frames = [found for line in lines if STACK.match(line) and (found := frame(line))]
-    ends = (index for index, line in enumerate(lines) if STACK.match(line) or _SOURCE.match(line))
-    text = lines[: next(ends, len(lines))]
-    return Error(gist(line for line in text if not _FILLER.match(line)), frames)
+def parse_error(lines: Sequence[str]) -> ParsedError:
+    """Parse a message, which quoted source and a stack may follow."""
+    message = [line for line in lines_before(_AFTER_MESSAGE, lines) if not _FILLER.match(line)]
+    frames = [parse_frame(line) for line in lines if STACK_LINE.match(line)]
+    return ParsedError(summarize(message), [frame for frame in frames if frame])
 
 
-def frame(line: str) -> Frame | None:
-    """From `at name (path:1:2)`, `at path:1:2` or vitest's `❯ name path:1:2`."""
-    if not (position := _POSITION.search(line)):
+def parse_frame(line: str) -> Frame | None:
+    """Parse `at name (path:1:2)`, `at path:1:2`, `path:1:2` or vitest's `❯ name path:1:2`."""
+    position = _POSITION.search(line)
+    if not position:
         return None
     before = line[: position.start()].strip()
-    if position[0].rstrip(" {").endswith(")"):
+    if position["bracket"]:
         path = before.partition(" (")[2]
     elif before.startswith("❯"):
         path = before.rpartition(" ")[2]
     else:
         path = before.removeprefix("at ").removeprefix("async ")
-    return (path, int(position[1])) if path else None
+    return Frame(path, int(position["line"])) if path else None
