@@ -165,7 +165,7 @@ def test_a_python_warning_before_the_session_is_no_part_of_the_failure():
 def test_a_report_file_wins_over_the_text():
     junit = parse("no parser knows this", report=(FIXTURES / "pytest-junit.xml").read_bytes())
     assert (causes(junit), junit.tests) == (causes(parse(LOGS["pytest-long"])), Counts(1, 6, 2))
-    sarif = parse(LOGS["ruff-concise"], report=(FIXTURES / "ruff.sarif").read_bytes())
+    sarif = parse("no parser knows this", report=(FIXTURES / "ruff.sarif").read_bytes())
     assert causes(sarif) == {
         ("a.py", 1, "`os` imported but unused"),
         ("a.py", 5, "Undefined name `missing`"),

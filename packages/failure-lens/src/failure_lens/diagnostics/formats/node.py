@@ -37,7 +37,8 @@ def _end_of_error(reader: LogReader, stack: int) -> int:
     stack_end = reader.skip(_STACK, stack + 1)
     end = reader.skip(_PROPERTIES, stack_end)
     # Many properties tend to hold the real cause, such as a command's output, so the excerpt gets them.
-    return end if end - stack_end <= _MAX_PROPERTY_LINES else stack_end
+    property_lines = sum(1 for line in reader.lines[stack_end:end] if line)
+    return end if property_lines <= _MAX_PROPERTY_LINES else stack_end
 
 
 def _without_built_in_frames(error: ParsedError) -> ParsedError:
