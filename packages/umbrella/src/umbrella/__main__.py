@@ -9,6 +9,7 @@ from receipt_core.commands import set_command_aliases
 
 
 def main() -> NoReturn:
+    """Run the command that `sys.argv` names."""
     # `uv tool install` puts this command alone on PATH.
     set_command_aliases(
         {
@@ -17,27 +18,37 @@ def main() -> NoReturn:
             "evidence-ledger": "umbrella ledger",
         }
     )
-    words = [
-        part
-        for word in sys.argv[1:]
-        for part in (word.split("=", 1) if word.startswith("--") else [word])
-    ]
-    project, rest = (
-        (words[1], words[2:]) if words[:1] == ["--project"] and words[1:] else (None, words)
-    )
-    if rest[:1] == ["hook"] and not {"-h", "--help"} & set(rest):
-        gc.disable()
-        from umbrella import hooks
-
-        hooks.main(rest[1:], project)
-        sys.stderr.flush()
-        os._exit(
-            0
-        )  # clients take exit 2 for a block; and all is stored, so Python's own tidying is only delay
+    words = _split_options(sys.argv[1:])
+    folder = "."
+    if len(words) > 1 and words[0] == "--project":
+        folder = words[1]
+        words = words[2:]
+    if words[:1] == ["hook"] and "-h" not in words and "--help" not in words:
+        _answer_hook(words[1:], folder)
 
     from umbrella import cli
+    from umbrella.clients.registration import unset_empty_variables
 
+    unset_empty_variables()
     cli.main()
+
+
+def _split_options(arguments: list[str]) -> list[str]:
+    """Spell `--name=value` as two words."""
+    words = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+    return words
+
+
+def _answer_hook(words: list[str], folder: str) -> NoReturn:
+    gc.disable()
+    from umbrella import hooks
+
+    hooks.main(words, folder)
+    sys.stderr.flush()
+    # Clients take other exit codes for a block or an error. Python's own tidying is only delay.
+    os._exit(0)
 
 
 if __name__ == "__main__":

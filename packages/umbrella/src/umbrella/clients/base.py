@@ -1,43 +1,142 @@
-"""What a client's module provides."""
+"""What every client provides. The defaults follow Claude Code, whose protocol most others copy."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from receipt_core.budget import Json
+from receipt_core.errors import ReceiptError
+from umbrella.clients.events import Event, ShellCall
 
-SERVER_NAME = "receipts"
-HOOK_SECONDS = 60
+if TYPE_CHECKING:
+    from pathlib import Path
 
+    from umbrella.clients.registration import Settings, Setup
 
-class Settings(NamedTuple):
-    """What to add to one of the client's project files."""
-
-    file: str
-    server_table: str | None = None
-    server: Json | None = None
-    hooks: Json | None = None  # an entry for each event
-    version: int | None = None  # for a file that must state one
+Payload = Mapping[str, Any]
+Answer = dict[str, Any]
 
 
-class Client(Protocol):
-    __name__: str
-    MAX_BYTES: int  # the largest tool result that reaches the model whole, with room to spare
-    NOTE: str  # what the user still has to do after `init`
+class Client:
+    """A coding agent: its settings, the payloads of its hooks, and the answers that it takes."""
 
-    def settings(self, serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-        """`serve` is the server's arguments, and `pass_env` the variables that checks need from the user."""
+    name: str  # as `--client` takes it
+    title: str
+    stored_name: str  # the key of its state in the conversation store
+    max_bytes: int  # the largest tool result that reaches the model whole, with room to spare
+    next_step: str  # what the user still has to do after `init`
+    marks: Sequence[str]  # files that show that a project uses it
+    hook_files: Sequence[str] = ()  # the project files in which our hooks may be registered
+    also_runs_hooks_of: Sequence[str] = ()
+    launch_variable: str | None = None  # tells a hook where the client was started
+    may_cut_results: bool = False  # so that only its transcript tells what the model was shown
 
-    def block(self, reason: str) -> Json:
-        """The answer that keeps the agent working."""
+    def settings(self, setup: "Setup") -> "list[Settings]":
+        """Return our part of each of the client's project files."""
+        raise NotImplementedError
 
-    def tell(self, message: str) -> Json:
-        """The answer that lets it stop and shows the user a message."""
+    def serve_arguments(self, setup: "Setup") -> list[str]:
+        """Return the arguments with which the client starts our server."""
+        arguments = ["serve"]
+        if setup.is_plugin:
+            arguments += ["--plugin", self.name]
+        elif setup.allow_execution:
+            arguments.append("--allow-execution")
+        return [*arguments, "--max-bytes", str(self.max_bytes)]
+
+    def distrusts_hooks(self, root: "Path") -> bool:
+        """Tell whether the user's own settings show that the client skips a project's hooks."""
+        return False
+
+    def parse(self, payload: Payload, default_folder: str) -> Event:
+        """Turn a hook's payload into an event, without reading any file."""
+        session = (
+            payload.get("conversation_id") or payload.get("session_id") or payload.get("sessionId")
+        )
+        folders = _folders(payload, default_folder)
+        return Event(
+            session=str(session) if session else None,
+            folders=folders,
+            launch_folder=self.launch_folder(),
+            transcript=text_at(payload, "transcript_path") or None,
+            is_fork=payload.get("source") == "fork",
+            prompt=text_at(payload, "prompt"),
+            shell=self.parse_shell(payload, folders[0]),
+            final_message=text_at(payload, "last_assistant_message"),
+            is_interrupted=payload.get("status") in ("aborted", "error"),
+            is_planning=payload.get("permission_mode") == "plan",
+            subagent=text_at(payload, "agent_id") or None,
+        )
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the shell command that a payload is about, if it is about one."""
+        return None
+
+    def launch_folder(self) -> str | None:
+        """Return the folder in which the client was started, if it says."""
+        folder = os.environ.get(self.launch_variable or "")
+        return folder if folder and os.path.isdir(folder) else None
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Add to an event what the client keeps in its transcript, or in another file."""
+        return event
+
+    def brief(self, text: str) -> Answer:
+        """Answer a start with something for the model to know."""
+        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+
+    def refuse(self, reason: str) -> Answer:
+        """Answer that a shell command must not run."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+    def block(self, reason: str) -> Answer:
+        """Answer a stop by sending the agent back to work."""
+        return {"decision": "block", "reason": reason}
+
+    def tell(self, message: str) -> Answer:
+        """Answer with a message for the user, and let the agent go on or stop."""
+        return {"systemMessage": message}
 
 
-def command(event: str, client: str) -> str:
-    return f"umbrella hook {event} --client {client}"
+def value_at(data: object, *keys: str) -> Any:
+    """Follow keys into nested JSON objects. Return None where the data has another shape."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, Mapping) else None
+    return data
 
 
-def grouped(event: str, client: str, timeout: int = HOOK_SECONDS) -> Json:
-    """A hook entry in the form that Claude Code, Codex and Gemini CLI share."""
-    return {"hooks": [{"type": "command", "command": command(event, client), "timeout": timeout}]}
+def text_at(data: object, *keys: str) -> str:
+    """Follow keys to a string, or else return ""."""
+    value = value_at(data, *keys)
+    return value if isinstance(value, str) else ""
+
+
+def list_at(data: object, *keys: str) -> list[Any]:
+    """Follow keys to a list, or else return an empty one."""
+    value = value_at(data, *keys)
+    return value if isinstance(value, list) else []
+
+
+def text_of(content: object) -> str:
+    """Return the text of a message, which is a string or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(text_at(block, "text") for block in content)
+    return content if isinstance(content, str) else ""
+
+
+def _folders(payload: Payload, default: str) -> tuple[str, ...]:
+    names = [payload["cwd"]] if payload.get("cwd") else payload.get("workspace_roots") or [default]
+    if not isinstance(names, list) or not all(map(_is_path, names)):
+        raise ReceiptError("The hook's input names a folder that is no path.")
+    return tuple(map(_real_path, names))
+
+
+def _is_path(name: object) -> bool:
+    return isinstance(name, str) and "\0" not in name
+
+
+def _real_path(name: str) -> str:
+    if sys.platform == "win32" and name[:1] == "/" and name[2:3] == ":":
+        name = name[1:]  # Cursor gives the path of a URI
+    return os.path.realpath(name)

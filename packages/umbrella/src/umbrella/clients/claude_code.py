@@ -1,29 +1,139 @@
 """Claude Code: https://code.claude.com/docs/en/hooks"""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
+from typing import Any
 
-from receipt_core.budget import Json
-from umbrella.clients.base import Settings, grouped
+from umbrella.clients import transcripts
+from umbrella.clients.base import Client, Payload, list_at, text_at, text_of, value_at
+from umbrella.clients.events import Event, ShellCall, ShellResult, ShownLines
+from umbrella.clients.registration import SERVER_NAME, HookCommand, Settings, Setup, group
 
-MAX_BYTES = 30_000
-NOTE = "Start Claude Code here, and approve the project's MCP server when it asks."
-
-
-def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    hooks = {
-        "SessionStart": grouped("start", "claude-code"),
-        "PostToolUse": {"matcher": "Read"} | grouped("read", "claude-code"),
-        "Stop": grouped("stop", "claude-code"),
-    }
-    return [
-        Settings(".mcp.json", "mcpServers", {"command": "umbrella", "args": serve}),
-        Settings(".claude/settings.json", hooks=hooks),
-    ]
+_SHARED_FILE = ".claude/settings.json"
+_LOCAL_FILE = ".claude/settings.local.json"
+_FAILURE_CHARACTERS = 9_500  # the output of a failed command is cut at about 10,000
 
 
-def block(reason: str) -> Json:
-    return {"decision": "block", "reason": reason}
+class ClaudeCode(Client):
+    """Claude Code, in the terminal or in an editor."""
+
+    name = "claude-code"
+    title = "Claude Code"
+    stored_name = "umbrella.clients.claude_code"
+    max_bytes = 30_000
+    next_step = "Start Claude Code here, and approve the project's MCP server when it asks."
+    marks = (".claude", "CLAUDE.md")
+    hook_files = (_SHARED_FILE, _LOCAL_FILE)
+    launch_variable = "CLAUDE_PROJECT_DIR"
+
+    def settings(self, setup: Setup) -> list[Settings]:
+        """Return our part of `.mcp.json` and of the settings."""
+
+        def hook(event: str, matcher: str | None = None) -> list[dict[str, Any]]:
+            command = HookCommand(event, self.name, setup)
+            return [group({"command": command.for_sh, "timeout": command.seconds}, matcher)]
+
+        hooks = {
+            "SessionStart": hook("start"),
+            "UserPromptSubmit": hook("prompt"),
+            "PreToolUse": hook("shell", "Bash"),
+            "PostToolUse": hook("shell", "Bash"),
+            "PostToolUseFailure": hook("shell", "Bash"),
+            # After PostToolUse, another hook can still replace what Read shows.
+            "PostToolBatch": hook("read"),
+            "SubagentStop": hook("stop"),
+            "Stop": hook("stop"),
+        }
+        server = {"command": "umbrella", "args": self.serve_arguments(setup), "alwaysLoad": True}
+        file = _LOCAL_FILE if setup.is_local else _SHARED_FILE
+        return [
+            Settings(".mcp.json", "mcpServers", server),
+            Settings(file, hooks=hooks, allow_rule=f"mcp__{SERVER_NAME}__*"),
+        ]
+
+    def parse(self, payload: Payload, default_folder: str) -> Event:
+        """Turn a hook's payload into an event, without reading any file."""
+        event = super().parse(payload, default_folder)
+        return event._replace(
+            is_from_user=not event.prompt.startswith("<task-notification>"),
+            reads=list(_reads(payload)),
+            awaits_subagent=not event.subagent and _has_running_subagent(payload),
+        )
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the call of the Bash tool that a payload is about."""
+        if payload.get("tool_name") != "Bash":
+            return None
+        # A command that outlasts its timeout is moved to the background.
+        was_moved = value_at(payload, "tool_response", "backgroundTaskId")
+        return ShellCall(
+            command=text_at(payload, "tool_input", "command"),
+            folder=folder,
+            id=text_at(payload, "tool_use_id"),
+            in_background=bool(was_moved or value_at(payload, "tool_input", "run_in_background")),
+            result=_shell_result(payload),
+        )
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Add a long command's whole output, or the folder of a subagent's parent."""
+        call = event.shell
+        if call and call.result and call.result.output_file:
+            output = transcripts.read_tail(call.result.output_file).decode(errors="replace")
+            result = call.result._replace(output=output or call.result.output)
+            return event._replace(shell=call._replace(result=result))
+        if hook == "stop" and event.subagent:
+            entry = next(transcripts.latest_entries(event.transcript, '"cwd":'), {})
+            return event._replace(parent_folder=text_at(entry, "cwd") or None)
+        return event
 
 
-def tell(message: str) -> Json:
-    return {"systemMessage": message}
+def _has_running_subagent(payload: Payload) -> bool:
+    return any(
+        text_at(task, "type") == "subagent" and text_at(task, "status") == "running"
+        for task in list_at(payload, "background_tasks")
+    )
+
+
+def _shell_result(payload: Payload) -> ShellResult | None:
+    """Read the result. Only its event, and for a failure its text, tell the exit code."""
+    if "error" in payload:
+        error = text_at(payload, "error")
+        is_cut = len(error) > _FAILURE_CHARACTERS
+        first_line = re.match(r"Exit code (\d{1,3})\b\n?", error)
+        if not first_line or payload.get("is_interrupt"):
+            return ShellResult(error, None, is_cut)
+        return ShellResult(error[first_line.end() :], int(first_line[1]), is_cut)
+    if "tool_response" not in payload:
+        return None
+    response = payload["tool_response"]
+    output = text_at(response, "stdout") + text_at(response, "stderr")
+    output_file = text_at(response, "persistedOutputPath") or None
+    # The exit code 1 of `grep` or `diff` is "interpreted", and then reported as a success.
+    is_doubtful = any(
+        value_at(response, key) for key in ("interrupted", "returnCodeInterpretation")
+    )
+    if is_doubtful or not isinstance(response, dict):
+        return ShellResult(output)
+    return ShellResult(output, 0, is_cut=bool(output_file), output_file=output_file)
+
+
+def _reads(payload: Payload) -> Iterator[ShownLines]:
+    """Yield what Read showed. The range that was asked for is no evidence."""
+    for call in list_at(payload, "tool_calls"):
+        if text_at(call, "tool_name") == "Read":
+            text = text_of(call.get("tool_response"))
+            numbered = re.findall(r"^ *(\d{1,9})[\t→](.*)$", text, re.MULTILINE)
+            lines = {int(number): line for number, line in numbered}
+            yield ShownLines(text_at(call, "tool_input", "file_path"), lines)
+
+    # The first release registered this hook on PostToolUse.
+    if payload.get("tool_name") == "Read" and text_at(payload, "tool_response", "type") == "text":
+        match value_at(payload, "tool_response", "file"):
+            case {"filePath": str(path), "content": str(content), "startLine": int(first)} as file:
+                shown = content.split("\n")
+                count = file.get("numLines", len(content.removesuffix("\n").split("\n")))
+                if isinstance(count, int):
+                    yield ShownLines(path, dict(enumerate(shown[:count], first)))
+
+
+CLIENT = ClaudeCode()

@@ -1,28 +1,124 @@
-"""Codex CLI, whose hook schemas (codex-rs/hooks/schema in github.com/openai/codex) forbid extra keys."""
+"""Codex CLI. Its hook schemas, in codex-rs/hooks/schema of its repository, forbid extra keys."""
 
-from collections.abc import Sequence
+import os
+from typing import TYPE_CHECKING, Any
 
-from receipt_core.budget import Json
-from umbrella.clients.base import Settings, grouped
+from umbrella.clients import transcripts
+from umbrella.clients.base import Client, Payload, text_at, value_at
+from umbrella.clients.events import Event, ShellCall, ShellResult
+from umbrella.clients.registration import SERVER_NAME, HookCommand, Settings, Setup, group
 
-MAX_BYTES = 8000
-NOTE = "Start Codex here, trust the project, and trust the two hooks in /hooks: until then it skips them."
+if TYPE_CHECKING:
+    from pathlib import Path
+
+_HOOKS_FILE = ".codex/hooks.json"
+_OUR_TOOLS = f"mcp__{SERVER_NAME}__"
+
+# Codex hands a server only the variables that it is told to. These say which environment is
+# active, and where the transcripts and the ledger are.
+_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "CODEX_HOME", "EVIDENCE_LEDGER_DB")
+
+# Codex does not wait for a server, so its tools would miss the first request. `required = true`
+# makes it wait too, but then Codex does not start for a teammate who does not have Receipts.
+_WAIT_FOR_SERVERS = {"mcp_optional_startup_grace_ms": 10_000}
 
 
-def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    server = {"command": "umbrella", "args": serve} | (
-        {"env_vars": list(pass_env)} if pass_env else {}
+class Codex(Client):
+    """Codex CLI."""
+
+    name = "codex"
+    title = "Codex"
+    stored_name = "umbrella.clients.codex"
+    max_bytes = 8000
+    next_step = (
+        "Start Codex here, trust the project, and trust the hooks in /hooks: "
+        "until then it skips them."
     )
-    hooks = {"SessionStart": grouped("start", "codex"), "Stop": grouped("stop", "codex")}
-    return [
-        Settings(".codex/config.toml", "mcp_servers", server),
-        Settings(".codex/hooks.json", hooks=hooks),
-    ]
+    marks = (".codex",)
+    hook_files = (_HOOKS_FILE,)
+    may_cut_results = True
+
+    def settings(self, setup: Setup) -> list[Settings]:
+        """Return our part of the configuration and of the hooks."""
+
+        def hook(event: str, matcher: str | None = None) -> dict[str, Any]:
+            command = HookCommand(event, self.name, setup)
+            handler = {
+                "command": command.for_sh,
+                "commandWindows": command.plain,
+                "timeout": command.seconds,
+            }
+            return group(handler, matcher)
+
+        hooks = {
+            "SessionStart": [hook("start")],
+            "UserPromptSubmit": [hook("prompt")],
+            "PreToolUse": [hook("shell", "Bash"), hook("read", f"{_OUR_TOOLS}(scope|verify)_.*")],
+            "PostToolUse": [hook("shell", "Bash")],
+            "SubagentStop": [hook("stop")],
+            "Stop": [hook("stop")],
+        }
+        server = {
+            "command": "umbrella",
+            "args": self.serve_arguments(setup),
+            "env_vars": list(dict.fromkeys([*_VARIABLES, *setup.inherited_env, *setup.pass_env])),
+        }
+        configuration = Settings(
+            ".codex/config.toml",
+            "mcp_servers",
+            server,
+            server_grants={"default_tools_approval_mode": "approve"},
+            defaults=_WAIT_FOR_SERVERS,
+        )
+        return [configuration, Settings(_HOOKS_FILE, hooks=hooks)]
+
+    def distrusts_hooks(self, root: "Path") -> bool:
+        """Tell whether the user's configuration lacks a record that these hooks are trusted."""
+        home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+        configuration = transcripts.read_tail(os.path.join(home, "config.toml"))
+        return os.fsencode(f"{root / _HOOKS_FILE}:stop:") not in configuration
+
+    def parse(self, payload: Payload, default_folder: str) -> Event:
+        """Turn a hook's payload into an event, without reading any file."""
+        event = super().parse(payload, default_folder)
+        return event._replace(
+            transcript=text_at(payload, "agent_transcript_path") or event.transcript,
+            asks_for_receipts=text_at(payload, "tool_name").startswith(_OUR_TOOLS),
+        )
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the shell command that a payload is about. It holds no exit code."""
+        if payload.get("tool_name") != "Bash":
+            return None
+        result = None
+        if "tool_response" in payload:
+            output = text_at(payload, "tool_response")
+            result = ShellResult(output, is_cut=output.startswith("Warning: truncated output"))
+        command = text_at(payload, "tool_input", "command")
+        return ShellCall(command, folder, text_at(payload, "tool_use_id"), result=result)
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Add a command's exit code, or the conversation that was forked."""
+        call = event.shell
+        if call and call.result:
+            result = call.result._replace(exit_code=_exit_code(event.transcript, call.id))
+            return event._replace(shell=call._replace(result=result))
+        if event.is_fork:
+            parent = text_at(transcripts.first_entry(event.transcript), "payload", "forked_from_id")
+            return event._replace(parent_session=parent or None)
+        return event
 
 
-def block(reason: str) -> Json:
-    return {"decision": "block", "reason": reason}
+def _exit_code(transcript: str | None, call_id: str) -> int | None:
+    """Return the exit code of a shell command, or None if the transcript does not have it."""
+    if not call_id:
+        return None
+    for entry in transcripts.latest_entries(transcript, call_id):
+        item = value_at(entry, "payload", "item")
+        if text_at(item, "type") == "CommandExecution" and text_at(item, "id") == call_id:
+            code = item.get("exit_code")
+            return code if isinstance(code, int) else None
+    return None
 
 
-def tell(message: str) -> Json:
-    return {"systemMessage": message}
+CLIENT = Codex()

@@ -1,172 +1,157 @@
 """Adding our entries to a client's settings file, or taking them out, with all else kept."""
 
-import codecs
 import copy
-import json
-import re
-from collections.abc import MutableMapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
-from receipt_core import ReceiptError
-from receipt_core.text import decode_settings
-from umbrella.clients.base import SERVER_NAME, Settings
-
-Table = MutableMapping[str, Any]
-
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_OUR_HOOK = re.compile(r"""\bumbrella(?:\.exe)?["']? hook (?:start|stop|read)\b""")
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+from receipt_core.errors import ReceiptError
+from umbrella.clients.base import list_at, text_at, value_at
+from umbrella.clients.installed import OUR_HOOK
+from umbrella.clients.registration import FORWARDED_VARIABLES, SERVER_NAME, Settings
+from umbrella.clients.settings_file import SettingsFile, Table
 
 
 class Edit(NamedTuple):
+    """What becomes of a file."""
+
     content: bytes | None  # None when the file should not exist
     by_hand: bool = False  # it needs the change, but rewriting it would lose something
 
 
-def edit(saved: bytes | None, settings: Settings, *, remove: bool) -> Edit:
-    text = decode_settings(saved or b"", settings.file)
-    is_toml = settings.file.endswith(".toml")
-    document, lossy = (
-        (_parse_toml(text, settings.file), False) if is_toml else _parse_json(text, settings.file)
-    )
+def add(saved: bytes | None, settings: Settings, *, grant: bool) -> Edit:
+    """Add our entries, or bring them up to date. With `grant`, our tools run unasked."""
+    file = SettingsFile(settings.file, saved or b"")
+    before = copy.deepcopy(file.document)
+    for key, value in settings.defaults.items():
+        file.document.setdefault(key, value)
+    if settings.server_table:
+        _put_server(file, settings.server_table, settings, grant)
+    if settings.allow_rule and grant:
+        _put_rule(file, settings.allow_rule)
+    elif settings.allow_rule:
+        _remove_rule(file.document, settings.allow_rule)
+    if settings.hooks:
+        _member(file, file.document, "hooks", dict)
+        _set_hooks(file, settings.hooks)
+    return _outcome(file, before, saved)
+
+
+def remove(saved: bytes | None, settings: Settings) -> Edit:
+    """Take our entries out, with the tables and keys that only they needed."""
+    file = SettingsFile(settings.file, saved or b"")
+    document = file.document
     before = copy.deepcopy(document)
-    (_take_out if remove else _put_in)(document, settings)
-    if document == before:
+    table = settings.server_table
+    if table and "umbrella" in str(value_at(document, table, SERVER_NAME)):
+        del document[table][SERVER_NAME]
+        _remove_if_empty(document, table)
+    if settings.allow_rule:
+        _remove_rule(document, settings.allow_rule)
+    if settings.hooks and isinstance(document.get("hooks"), dict) and document["hooks"]:
+        _set_hooks(file, {})
+        _remove_if_empty(document, "hooks")
+    if document != before and "hooks" not in document:
+        for key, value in settings.defaults.items():
+            if document.get(key) == value:
+                del document[key]
+    return _outcome(file, before, saved)
+
+
+def snippet(settings: Settings, *, grant: bool) -> str:
+    """Return our entries alone, for pasting."""
+    return (add(None, settings, grant=grant).content or b"").decode()
+
+
+def _outcome(file: SettingsFile, before: Table, saved: bytes | None) -> Edit:
+    if file.document == before:
         return Edit(saved)
-    if lossy:
+    if file.is_lossy:
         return Edit(saved, by_hand=True)
-    if not is_toml:
-        indent = re.search(r"^[ \t]+", text, re.M)
-        edited = (
-            json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
-            if document
-            else ""
+    return Edit(file.content())
+
+
+def _put_server(file: SettingsFile, table: str, settings: Settings, grant: bool) -> None:
+    server = _member(file, _member(file, file.document, table, dict), SERVER_NAME, dict)
+    command_line = f"{server.get('command')} {server.get('args')}"
+    if "command" in server and "umbrella" not in command_line:
+        raise ReceiptError(
+            f"{file.name} has another server named {SERVER_NAME!r}. Rename that one first."
         )
-    else:
-        edited = tomlkit.dumps(document).rstrip("\n")
-    if not edited:
-        return Edit(None)
-    return Edit(
-        _encode_like(
-            saved or b"", edited + (text[len(text.rstrip("\n")) :] if text.strip() else "\n")
-        )
-    )
+    wanted = {key: _merged(key, server.get(key), value) for key, value in settings.server.items()}
+    if grant:
+        wanted.update(settings.server_grants)
+    elif "--allow-execution" in command_line:
+        for key in settings.server_grants:
+            server.pop(key, None)
+    for key, value in wanted.items():
+        if server.get(key) != value:
+            server[key] = value
 
 
-def snippet(settings: Settings) -> str:
-    """Our entries alone, for pasting."""
-    return (edit(None, settings, remove=False).content or b"").decode()
+def _merged(key: str, held: Any, wanted: Any) -> Any:
+    """Return the value for a key of our server, keeping what the user has put in."""
+    if key == "command" and isinstance(held, str) and "umbrella" in held:
+        return held  # a full path
+    if key == "command" and isinstance(held, list) and "serve" in held:
+        return [*held[: held.index("serve")], *wanted[1:]]
+    if key == "env" and isinstance(held, dict):
+        return wanted | held | {FORWARDED_VARIABLES: wanted[FORWARDED_VARIABLES]}
+    if key == "env_vars" and isinstance(held, list):
+        return [*held, *(name for name in wanted if name not in held)]
+    return wanted
 
 
-def _put_in(document: Table, settings: Settings) -> None:
-    if settings.version:
-        document.setdefault("version", settings.version)
-    if settings.server_table and settings.server:
-        servers = _member(document, settings.server_table, dict, settings.file)
-        server = _member(servers, SERVER_NAME, dict, settings.file)
-        if "command" in server and "umbrella" not in f"{server['command']} {server.get('args')}":
-            raise ReceiptError(
-                f"{settings.file} has another server named {SERVER_NAME!r}. Rename that one first."
-            )
-        for key, value in settings.server.items():
-            held = server.get(key)
-            if key == "command" and "umbrella" in str(held):
-                continue  # a full path that the user put in
-            if key == "env" and isinstance(held, dict):
-                value = value | held
-            elif key == "env_vars" and isinstance(held, list):
-                value = [*held, *(name for name in value if name not in held)]
-            if held != value:
-                server[key] = value
-    for event, entry in (settings.hooks or {}).items():
-        entries = _member(
-            _member(document, "hooks", dict, settings.file), event, list, settings.file
-        )
-        if _without_ours(entries) == entries:
-            entries.append(entry)
+def _put_rule(file: SettingsFile, rule: str) -> None:
+    allowed = _member(file, _member(file, file.document, "permissions", dict), "allow", list)
+    if rule not in allowed:
+        allowed.append(rule)
 
 
-def _take_out(document: Table, settings: Settings) -> None:
-    servers, hooks = document.get(settings.server_table or ""), document.get("hooks")
-    if isinstance(servers, dict) and "umbrella" in str(servers.get(SERVER_NAME)):
-        del servers[SERVER_NAME]
-        if not servers:
-            del document[settings.server_table or ""]
-    if settings.hooks and isinstance(hooks, dict):
-        for event, entries in list(hooks.items()):
-            if isinstance(entries, list) and (others := _without_ours(entries)) != entries:
-                hooks[event] = others
-                if not others:
-                    del hooks[event]
-                if not hooks:
-                    del document["hooks"]
-                    if list(document) == ["version"]:
-                        document.clear()
+def _remove_rule(document: Table, rule: str) -> None:
+    allowed = list_at(document, "permissions", "allow")
+    if rule in allowed:
+        allowed.remove(rule)
+        _remove_if_empty(document["permissions"], "allow")
+        _remove_if_empty(document, "permissions")
+
+
+def _set_hooks(file: SettingsFile, wanted: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """Make our hooks exactly these, and keep all others."""
+    hooks = file.document["hooks"]
+    for event in wanted:
+        _member(file, hooks, event, list)
+    for event, entries in list(hooks.items()):
+        if not isinstance(entries, list):
+            continue
+        ours = wanted.get(event, [])
+        others = _without_ours(entries)
+        if [entry for entry in entries if entry not in others] != ours:
+            hooks[event] = [*others, *ours]
+            _remove_if_empty(hooks, event)
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:
-    """A user may have put hooks of their own into the group that we added."""
+    """Leave out our hooks. A user may have put hooks of their own into a group that we added."""
     others = []
     for entry in entries:
-        if isinstance(entry, dict) and isinstance(entry.get("hooks"), list) and entry["hooks"]:
-            if inner := _without_ours(entry["hooks"]):
-                others.append(entry | {"hooks": inner})
-        elif not (isinstance(entry, dict) and _OUR_HOOK.search(str(entry.get("command")))):
+        if grouped := list_at(entry, "hooks"):
+            if kept := _without_ours(grouped):
+                others.append(entry | {"hooks": kept})
+        elif not OUR_HOOK.search(text_at(entry, "command") or text_at(entry, "bash")):
             others.append(entry)
     return others
 
 
-def _member(table: Table, key: str, kind: type, file: str) -> Any:
+def _member(file: SettingsFile, table: Table, key: str, kind: type) -> Any:
+    """Return a list or an object in a table, adding an empty one if the key is missing."""
     if key not in table:
         table[key] = kind()
     if not isinstance(table[key], kind):
-        raise ReceiptError(
-            f"{file}: {key!r} should be {'a list' if kind is list else 'an object'}."
-        )
+        expected = "a list" if kind is list else "an object"
+        raise ReceiptError(f"{file.name}: {key!r} should be {expected}.")
     return table[key]
 
 
-def _parse_toml(text: str, file: str) -> Table:
-    try:
-        return tomlkit.parse(text)
-    except TOMLKitError as error:
-        raise ReceiptError(f"{file} is not valid TOML: {error}.") from None
-
-
-def _parse_json(text: str, file: str) -> tuple[Table, bool]:
-    """The document, and whether it has comments or repeated keys. Editors allow those, and trailing commas."""
-    comment = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-    bare = re.sub(
-        f"{_STRING}|{comment}", lambda found: found[1] or "\n" * found[0].count("\n"), text
-    )
-    lossy = bare != text
-
-    def table(pairs: list[tuple[str, Any]]) -> Table:
-        nonlocal lossy
-        lossy |= len(dict(pairs)) < len(pairs)
-        return dict(pairs)
-
-    strict = re.sub(rf"{_STRING}|,(?=\s*+[\]}}])", r"\1", bare)
-    try:
-        document = json.loads(strict if strict.strip() else "{}", object_pairs_hook=table)
-    except (ValueError, RecursionError) as error:
-        raise ReceiptError(f"{file} is not valid JSON: {error}.") from None
-    if not isinstance(document, dict):
-        raise ReceiptError(f"{file} should hold a JSON object.")
-    return document, lossy
-
-
-def _encode_like(saved: bytes, text: str) -> bytes:
-    bom, encoding = next(
-        ((bom, name) for bom, name in _BOMS.items() if saved.startswith(bom)), (b"", "utf-8")
-    )
-    if "\r\n".encode(encoding) in saved:
-        text = text.replace("\n", "\r\n")
-    return bom + text.encode(encoding, "backslashreplace")
+def _remove_if_empty(table: Table, key: str) -> None:
+    if not table[key]:
+        del table[key]

@@ -1,29 +1,121 @@
-"""Gemini CLI: docs/hooks/reference.md in github.com/google-gemini/gemini-cli"""
+"""Gemini CLI: docs/hooks/reference.md in its repository."""
 
-from collections.abc import Sequence
+import json
+import os
+import re
+from typing import TYPE_CHECKING, Any
 
-from receipt_core.budget import Json
-from umbrella.clients.base import HOOK_SECONDS, Settings, grouped
+from umbrella.clients import transcripts
+from umbrella.clients.base import Answer, Client, Payload, text_at, text_of, value_at
+from umbrella.clients.events import Event, ShellCall, ShellResult
+from umbrella.clients.registration import HookCommand, Settings, Setup, forward, group
 
-MAX_BYTES = 30_000
-NOTE = "Start Gemini CLI here, and trust the folder and its hooks when it asks."
+if TYPE_CHECKING:
+    from pathlib import Path
 
-
-def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    server: Json = {"command": "umbrella", "args": serve}
-    if pass_env:
-        server["env"] = {name: f"${name}" for name in pass_env}
-    milliseconds = HOOK_SECONDS * 1000
-    hooks = {
-        "SessionStart": grouped("start", "gemini", milliseconds),
-        "AfterAgent": grouped("stop", "gemini", milliseconds),
-    }
-    return [Settings(".gemini/settings.json", "mcpServers", server, hooks)]
+_FILE = ".gemini/settings.json"
+_TRUSTED_FOLDERS = "~/.gemini/trustedFolders.json"
+_SHELL_TOOL = "run_shell_command"
+_TRAILER = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
 
 
-def block(reason: str) -> Json:
-    return {"decision": "deny", "reason": reason}
+class Gemini(Client):
+    """Gemini CLI."""
+
+    name = "gemini"
+    title = "Gemini CLI"
+    stored_name = "umbrella.clients.gemini"
+    max_bytes = 30_000
+    next_step = "Start Gemini CLI here, and trust the folder and its hooks when it asks."
+    marks = (".gemini", "GEMINI.md")
+    hook_files = (_FILE,)
+    launch_variable = "GEMINI_PROJECT_DIR"
+
+    def settings(self, setup: Setup) -> list[Settings]:
+        """Return our part of the settings."""
+
+        def hook(event: str, matcher: str | None = None) -> list[dict[str, Any]]:
+            command = HookCommand(event, self.name, setup)
+            milliseconds = command.seconds * 1000
+            return [group({"command": command.for_this_system, "timeout": milliseconds}, matcher)]
+
+        hooks = {
+            "SessionStart": hook("start"),
+            "BeforeAgent": hook("prompt"),
+            "BeforeTool": hook("shell", _SHELL_TOOL),
+            "AfterTool": hook("shell", _SHELL_TOOL),
+            "AfterAgent": hook("stop"),
+        }
+        server: dict[str, Any] = {"command": "umbrella", "args": self.serve_arguments(setup)}
+        if setup.pass_env:
+            server["env"] = forward({name: f"${name}" for name in setup.pass_env})
+        return [Settings(_FILE, "mcpServers", server, server_grants={"trust": True}, hooks=hooks)]
+
+    def distrusts_hooks(self, root: "Path") -> bool:
+        """Tell whether the user's list of trusted folders lacks the project."""
+        try:
+            listed = json.loads(transcripts.read_tail(os.path.expanduser(_TRUSTED_FOLDERS)))
+        except ValueError:
+            return True
+        for folder in (root, *root.parents):
+            if trust := text_at(listed, str(folder)):
+                return trust == "DO_NOT_TRUST"
+        return True
+
+    def parse(self, payload: Payload, default_folder: str) -> Event:
+        """Turn a hook's payload into an event, without reading any file."""
+        event = super().parse(payload, default_folder)
+        answers = text_at(payload, "prompt_response")
+        return event._replace(final_message=answers, repeats_earlier_messages=True)
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the shell command that a payload is about."""
+        if payload.get("tool_name") != _SHELL_TOOL:
+            return None
+        result = None
+        if "tool_response" in payload:
+            result = _shell_result(text_of(value_at(payload, "tool_response", "llmContent")))
+        return ShellCall(
+            command=text_at(payload, "tool_input", "command"),
+            folder=os.path.join(folder, text_at(payload, "tool_input", "dir_path")),
+            in_background=bool(value_at(payload, "tool_input", "is_background")),
+            result=result,
+        )
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Cut the turn's answers down to the last one, which only the transcript sets apart."""
+        if hook != "stop":
+            return event
+        entry = next(transcripts.latest_entries(event.transcript, '"type":"gemini"'), {})
+        message = text_of(entry.get("content")).strip()
+        if message and event.final_message.strip().endswith(message):
+            return event._replace(final_message=message, repeats_earlier_messages=False)
+        return event
+
+    def refuse(self, reason: str) -> Answer:
+        """Answer that a shell command must not run."""
+        return {"decision": "deny", "reason": reason}
+
+    def block(self, reason: str) -> Answer:
+        """Answer a stop by sending the agent back to work."""
+        return {"decision": "deny", "reason": reason}
 
 
-def tell(message: str) -> Json:
-    return {"systemMessage": message}
+def _shell_result(text: str) -> ShellResult:
+    """Read the text that the model gets: the output, and then a line for each fact about it."""
+    text = text.strip().removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    if not text.startswith("Output: "):
+        return ShellResult(text)  # it was cancelled, or moved to the background
+    lines = text.removeprefix("Output: ").split("\n")
+    facts: dict[str, str] = {}
+    while len(lines) > 1 and (fact := _TRAILER.fullmatch(lines[-1])) and fact[1] not in facts:
+        facts[fact[1]] = fact[2]
+        lines.pop()
+    output = "\n".join(lines)
+    if re.fullmatch(r"\d{1,3}", facts.get("Exit Code", "")):
+        return ShellResult(output, int(facts["Exit Code"]))
+    # There is no line for the exit code 0, so all else must be as after a normal end.
+    return ShellResult(output, 0 if facts.keys() <= {"Process Group PGID"} else None)
+
+
+CLIENT = Gemini()

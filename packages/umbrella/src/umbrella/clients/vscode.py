@@ -1,33 +1,75 @@
-"""VS Code: docs/copilot/customization/hooks.md in github.com/microsoft/vscode-docs"""
+"""VS Code's agent: docs/copilot/customization/hooks.md in github.com/microsoft/vscode-docs"""
 
-from collections.abc import Sequence
+from typing import Any
 
-from receipt_core.budget import Json
-from umbrella.clients.base import HOOK_SECONDS, Settings, command
+from umbrella.clients.base import Answer, Client, Payload, text_at, value_at
+from umbrella.clients.copilot import with_final_message
+from umbrella.clients.events import Event, ShellCall, ShellResult
+from umbrella.clients.registration import HookCommand, Settings, Setup
 
-MAX_BYTES = 8000
-NOTE = "Open this folder in VS Code, and trust the server when it asks."
-
-
-def settings(serve: list[str], pass_env: Sequence[str]) -> list[Settings]:
-    server = {
-        "type": "stdio",
-        "command": "umbrella",
-        "args": ["--project", "${workspaceFolder}", *serve],
-    }
-    hooks = {
-        name: {"type": "command", "command": command(event, "vscode"), "timeout": HOOK_SECONDS}
-        for name, event in (("SessionStart", "start"), ("Stop", "stop"))
-    }
-    return [
-        Settings(".vscode/mcp.json", "servers", server),
-        Settings(".github/hooks/receipts.json", hooks=hooks),
-    ]
+_HOOKS_FILE = ".github/hooks/receipts.json"
 
 
-def block(reason: str) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": "Stop", "decision": "block", "reason": reason}}
+class VSCode(Client):
+    """The agent in VS Code."""
+
+    name = "vscode"
+    title = "VS Code"
+    stored_name = "umbrella.clients.vscode"
+    max_bytes = 8000
+    next_step = "Open this folder in VS Code, and trust the server when it asks."
+    marks = (".vscode/mcp.json", _HOOKS_FILE)
+    hook_files = (_HOOKS_FILE,)
+    also_runs_hooks_of = ("copilot", "claude-code")
+
+    def settings(self, setup: Setup) -> list[Settings]:
+        """Return our part of the list of servers, and our file of hooks."""
+
+        def hook(event: str) -> list[dict[str, Any]]:
+            command = HookCommand(event, self.name, setup)
+            shells = {"command": command.for_sh, "windows": command.for_powershell}
+            return [{"type": "command", **shells, "timeout": command.seconds}]
+
+        hooks = {
+            "SessionStart": hook("start"),
+            "UserPromptSubmit": hook("prompt"),
+            "PreToolUse": hook("shell"),
+            "PostToolUse": hook("shell"),
+            "Stop": hook("stop"),
+        }
+        server = {
+            "type": "stdio",
+            "command": "umbrella",
+            "args": ["--project", "${workspaceFolder}", *self.serve_arguments(setup)],
+        }
+        return [
+            Settings(".vscode/mcp.json", "servers", server),
+            Settings(_HOOKS_FILE, hooks=hooks, defaults={"version": 1}),
+        ]
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the terminal command that a payload is about. It holds no exit code."""
+        if payload.get("tool_name") != "run_in_terminal":
+            return None
+        result = None
+        if "tool_response" in payload:
+            result = ShellResult(text_at(payload, "tool_response"))
+        return ShellCall(
+            command=text_at(payload, "tool_input", "command"),
+            folder=folder,
+            id=text_at(payload, "tool_use_id"),
+            in_background=bool(value_at(payload, "tool_input", "isBackground")),
+            result=result,
+        )
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Add the agent's final message."""
+        return with_final_message(event) if hook == "stop" else event
+
+    def block(self, reason: str) -> Answer:
+        """Answer in both forms: VS Code reads the nested one, Copilot's cloud agent the other."""
+        decision = super().block(reason)
+        return {**decision, "hookSpecificOutput": {"hookEventName": "Stop", **decision}}
 
 
-def tell(message: str) -> Json:
-    return {"systemMessage": message}
+CLIENT = VSCode()

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from receipt_core.git import find_repository
 from receipt_core.state import UMBRELLA_FOLDER
 from umbrella.conversations.conversation import Conversation
 from umbrella.conversations.store import ConversationStore
-from umbrella.project.root import Project
-
-_IN_GIT_FOLDER = "receipts"
+from umbrella.project.root import Project, private_state_of
 
 
 def store_of(project: Project) -> ConversationStore:
     """Return the store in which the project's new conversations are recorded."""
-    return _stores_at(project.root, project.main_root)[0]
+    return ConversationStore(project.private_state)
 
 
 def find(
@@ -31,7 +28,7 @@ def find(
 def latest(project: Project) -> Conversation | None:
     """Return the project's most recently active conversation, or else that of another worktree."""
     elsewhere = None
-    for store in _stores_at(project.root, project.main_root):
+    for store in _stores_of(project):
         for conversation_id, start in store.conversations():
             conversation = Conversation(conversation_id, store, start)
             if conversation.root == project.root:
@@ -41,23 +38,15 @@ def latest(project: Project) -> Conversation | None:
 
 
 def _stores_around(project: Project, launch_folder: Path | None) -> Iterator[ConversationStore]:
-    yield from _stores_at(project.root, project.main_root)
-    for folder in project.main_root.parents:
-        yield from _stores_at(folder, folder)
+    yield from _stores_of(project)
+    # The policy that made one of these folders a project may have been deleted since.
+    for folder in (project.start, *project.start.parents):
+        yield ConversationStore(private_state_of(folder))
+        yield ConversationStore(folder / UMBRELLA_FOLDER)
     if launch_folder:
-        launched = Project(launch_folder)
-        yield from _stores_at(launched.root, launched.main_root)
+        yield from _stores_of(Project(launch_folder, here=launch_folder))
 
 
-def _stores_at(root: Path, main_root: Path) -> list[ConversationStore]:
-    """Return the stores that a project can have, the preferred one first.
-
-    All worktrees share the git folder, and `git clean` does not reach it. The other place serves
-    projects outside git, and holds what the first release stored.
-    """
-    in_project = ConversationStore(main_root / UMBRELLA_FOLDER)
-    repository = find_repository(root)
-    if repository is None:
-        return [in_project]
-    folder = repository.common / _IN_GIT_FOLDER / root.relative_to(repository.top)
-    return [ConversationStore(folder), in_project]
+def _stores_of(project: Project) -> list[ConversationStore]:
+    """Return the project's store, and the one that the first release kept in the main worktree."""
+    return [store_of(project), ConversationStore(project.main_root / UMBRELLA_FOLDER)]

@@ -138,7 +138,8 @@ class StopState(NamedTuple):
     released_at: str | None = None  # a digest of the unverified work with which the agent left
     notified: Sequence[str] = ()  # keys of what the user has been told
     old_failures: Sequence[str] = ()  # checks that have blocked once for failing as on the base
-    latest_block: str | None = None  # a digest of the transcript of answers, when it was blocked
+    message_length: int = 0  # of the final message at the latest stop
+    message_digest: str = ""
 
     def to_stored(self) -> Json:
         """Return the JSON that the store keeps."""
@@ -147,7 +148,8 @@ class StopState(NamedTuple):
             "let_go_at": self.released_at,
             "told": list(self.notified),
             "old_failures": list(self.old_failures),
-            "latest_block": self.latest_block,
+            "message_length": self.message_length,
+            "message_digest": self.message_digest,
         }
 
     @classmethod
@@ -158,5 +160,22 @@ class StopState(NamedTuple):
             released_at=stored["let_go_at"],
             notified=stored["told"],
             old_failures=stored.get("old_failures", ()),
-            latest_block=stored.get("latest_block"),
+            message_length=stored.get("message_length", 0),
+            message_digest=stored.get("message_digest", ""),
         )
+
+
+class ShellRun(NamedTuple):
+    """A command that is running in the agent's shell, between the hooks before and after it."""
+
+    folder: str  # where it runs, after its own `cd`
+    tickets: Mapping[str, str]  # from `begin_run`, for each check that it runs
+
+    def to_stored(self) -> Json:
+        """Return the JSON that the store keeps."""
+        return {"folder": self.folder, "tickets": dict(self.tickets)}
+
+    @classmethod
+    def from_stored(cls, stored: Json) -> "ShellRun":
+        """Read what `to_stored` returned."""
+        return cls(folder=stored["folder"], tickets=stored["tickets"])

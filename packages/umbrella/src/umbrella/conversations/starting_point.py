@@ -122,10 +122,6 @@ class StartingPoint:
             return self._start.versions[path].commit
         return self.commit if self._read_first_commit([path]) else None
 
-    def copy_of(self, name: str, text: str) -> Path:
-        """Write a file from which settings that were never committed can be restored."""
-        return self._store.copy_of(name, text)
-
     def _read_first_commit(self, paths: list[str]) -> dict[str, bytes]:
         """Read those of the files that were as the commit has them when the conversation began."""
         if not paths or not self.commit:

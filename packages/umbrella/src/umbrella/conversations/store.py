@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from receipt_core.budget import Json
-from receipt_core.db import Database
-from receipt_core.digest import digest
-from receipt_core.errors import ReceiptError
-from receipt_core.state import state_folder, write_private
+from receipt_core.db import Database, decoding
 from receipt_core.tree import Change, Snapshot, blobs
 from receipt_core.tree.blobs import BlobStore
 from umbrella.conversations.records import RestState, StartState
@@ -156,12 +153,6 @@ class ConversationStore:
                 [_KEPT_NOTES],
             )
 
-    def copy_of(self, name: str, text: str) -> Path:
-        """Write a file from which settings that were never committed can be restored."""
-        path = state_folder(self.folder) / f"{digest(text)[:8]}-{name}"
-        write_private(path, text.encode())
-        return path
-
     def _fetch(self, query: str, key: str, decode: Callable[[Json], T]) -> T | None:
         if not self.exists():
             return None
@@ -172,13 +163,8 @@ class ConversationStore:
         return self._decode(row[0], decode)
 
     def _decode(self, record: Any, decode: Callable[[Json], T]) -> T:
-        try:
+        with decoding(self._database.path):
             return decode(json.loads(record))
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise ReceiptError(
-                f"The database {self._database.path} holds a damaged record. "
-                "Restore it, or move it aside to start afresh."
-            ) from None
 
     def _forget_old_conversations(self, connection: sqlite3.Connection) -> None:
         connection.execute(

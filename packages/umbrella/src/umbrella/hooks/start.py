@@ -1,14 +1,55 @@
-"""`hook start`: record, once, what a conversation began with."""
+"""`hook start`: record what a conversation began with, and brief the model."""
 
-from receipt_core.budget import Json
-from umbrella.clients.base import Client
-from umbrella.conversations import lookup, recording
-from umbrella.hooks.payload import Payload, launch_folder, projects_of
+from receipt_core.errors import ReceiptError
+from umbrella.clients.base import Answer
+from umbrella.clients.events import Event
+from umbrella.conversations import lookup, markers, recording
+from umbrella.conversations.conversation import Conversation
+from umbrella.hooks.call import HookCall
+from umbrella.hooks.places import Place, conversation_id, current_places, launch_folder
 
 
-def answer(said: Payload, client: Client) -> Json:
-    for project in projects_of(said) if said.conversation else ():
-        known = lookup.find(said.conversation or "", project, launch_folder())
-        if not known or (len(said.folders) > 1 and known.root != project.root):
-            recording.begin(said.conversation or "", project)
+def answer(call: HookCall) -> Answer:
+    """Answer at a start, at a resume and after compaction. The first record stands."""
+    from umbrella.hooks.brief import write_brief
+
+    for place in record_conversation(call):
+        brief = write_brief(place, call)
+        if brief:
+            return call.client.brief(brief)
     return {}
+
+
+def record_conversation(call: HookCall) -> list[Place]:
+    """Record the conversation in each project that needs it, and return the places that have it."""
+    event = call.event
+    places = []
+    for place in current_places(event):
+        if place.error:
+            raise ReceiptError(place.error)
+        # In a workspace of several projects, each has a record of its own.
+        is_new = not place.conversation or (len(event.folders) > 1 and not place.is_where_it_began)
+        if is_new:
+            place = place._replace(conversation=_begin(place, event))
+        if place.conversation:
+            places.append(place)
+            markers.record_firing(place.project, call.client)
+    return places
+
+
+def _begin(place: Place, event: Event) -> Conversation | None:
+    new_id = conversation_id(event.session)
+    if new_id is None:
+        return None
+    parent = _parent(place, event) if event.is_fork else None
+    if parent:
+        return recording.fork(new_id, parent)
+    return recording.begin(new_id, place.project)
+
+
+def _parent(place: Place, event: Event) -> Conversation | None:
+    """Find the conversation that was forked. If the client does not say, it is the latest."""
+    parent_id = conversation_id(event.parent_session)
+    if parent_id:
+        return lookup.find(parent_id, place.project, launch_folder(event))
+    return lookup.latest(place.project)

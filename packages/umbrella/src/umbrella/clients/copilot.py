@@ -1,0 +1,96 @@
+"""GitHub Copilot CLI. It sends payloads like Claude Code's to hooks with that client's events."""
+
+import re
+from typing import Any
+
+from umbrella.clients import transcripts
+from umbrella.clients.base import Answer, Client, Payload, text_at, value_at
+from umbrella.clients.events import Event, ShellCall, ShellResult
+from umbrella.clients.registration import HookCommand, Settings, Setup
+
+_HOOKS_FILE = ".github/hooks/receipts-copilot.json"
+_CUT_MARK = "Output too large"
+
+
+class Copilot(Client):
+    """GitHub Copilot CLI."""
+
+    name = "copilot"
+    title = "Copilot CLI"
+    stored_name = "copilot"
+    max_bytes = 18_000
+    next_step = (
+        "Start Copilot CLI here, and trust the folder. "
+        "Without a terminal, it needs --allow-tool receipts to call our tools."
+    )
+    marks = (".github/copilot-instructions.md", _HOOKS_FILE)
+    hook_files = (_HOOKS_FILE,)
+    also_runs_hooks_of = ("vscode", "claude-code")
+    launch_variable = "COPILOT_PROJECT_DIR"
+
+    def settings(self, setup: Setup) -> list[Settings]:
+        """Return our part of `.mcp.json`, and our file of hooks."""
+
+        def hook(event: str, **more: str) -> list[dict[str, Any]]:
+            command = HookCommand(event, self.name, setup)
+            shells = {"bash": command.for_sh, "powershell": command.for_powershell}
+            return [{"type": "command", **more, **shells, "timeoutSec": command.seconds}]
+
+        hooks = {
+            "SessionStart": hook("start"),
+            "UserPromptSubmit": hook("prompt"),
+            "PreToolUse": hook("shell", matcher="Bash"),
+            "PostToolUse": hook("shell", matcher="Bash"),
+            "Stop": hook("stop"),
+        }
+        server = {"command": "umbrella", "args": self.serve_arguments(setup)}
+        return [
+            Settings(".mcp.json", "mcpServers", server),
+            Settings(_HOOKS_FILE, hooks=hooks, defaults={"version": 1}),
+        ]
+
+    def parse_shell(self, payload: Payload, folder: str) -> ShellCall | None:
+        """Return the shell command that a payload is about."""
+        if payload.get("tool_name") != "Bash":
+            return None
+        result = None
+        if "tool_result" in payload:
+            result = _shell_result(text_at(payload, "tool_result", "text_result_for_llm"))
+        is_async = text_at(payload, "tool_input", "mode") == "async"
+        return ShellCall(
+            command=text_at(payload, "tool_input", "command"),
+            folder=folder,
+            in_background=is_async or bool(value_at(payload, "tool_input", "detach")),
+            result=result,
+        )
+
+    def add_from_files(self, hook: str, event: Event) -> Event:
+        """Add the agent's final message."""
+        return with_final_message(event) if hook == "stop" else event
+
+    def brief(self, text: str) -> Answer:
+        """Answer a start with something for the model to know."""
+        return {"additionalContext": text}
+
+    def refuse(self, reason: str) -> Answer:
+        """Answer that a shell command must not run."""
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+def with_final_message(event: Event) -> Event:
+    """Add the final message from a transcript as Copilot writes it, in VS Code too."""
+    for entry in transcripts.latest_entries(event.transcript, "assistant.message"):
+        if entry.get("type") == "assistant.message":
+            return event._replace(final_message=text_at(entry, "data", "content"))
+    return event
+
+
+def _shell_result(text: str) -> ShellResult:
+    output, _, last_line = text.rpartition("\n")
+    ending = re.fullmatch(r"<shellId: \S+ completed with exit code (\d{1,3})>", last_line)
+    if not ending:
+        return ShellResult(text)
+    return ShellResult(output, int(ending[1]), is_cut=output.startswith(_CUT_MARK))
+
+
+CLIENT = Copilot()

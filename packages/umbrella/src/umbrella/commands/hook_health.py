@@ -1,0 +1,86 @@
+"""What would keep a project's hooks silent or wrong, for `umbrella doctor`."""
+
+import shutil
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from receipt_core.errors import ReceiptError
+from umbrella import clients
+from umbrella.clients import editing, installed
+from umbrella.clients.base import Client
+from umbrella.clients.registration import Settings
+from umbrella.commands.setup.planning import setup_for
+from umbrella.conversations import markers
+from umbrella.project.root import Project
+
+
+class HookProblem(NamedTuple):
+    """Something wrong with the hooks, and how to put it right."""
+
+    kind: str
+    message: str
+    next: str
+
+
+def hook_problems(project: Project) -> list[HookProblem]:
+    """List the problems of each client for which the project registers our hooks."""
+    problems: list[HookProblem] = []
+    if markers.current_pause(project) is not None:
+        message = "The hooks are paused, so they block nothing."
+        problems.append(
+            HookProblem("hooks_paused", message, str(project.umbrella_command("resume")))
+        )
+    for client in map(clients.load, clients.NAMES):
+        if installed.hook_commands(project.root, client):
+            problems += _problems_of(project, client)
+    return problems
+
+
+def _problems_of(project: Project, client: Client) -> Iterator[HookProblem]:
+    hooks = installed.hook_commands(project.root, client)
+    if hooks[0]["program"] == "umbrella" and not shutil.which("umbrella"):
+        message = f"`umbrella` is not on PATH, so the hooks of {client.title} do nothing."
+        yield HookProblem("hooks_cannot_start", message, "uv tool update-shell")
+
+    for file in client.hook_files:
+        yield from _problems_of_file(project, client, file)
+
+    if markers.has_fired(project, client):
+        return
+    message = f"{client.title} has never called the hooks that this project now has."
+    if client.distrusts_hooks(project.root):
+        message += " Its settings do not show that you trust them."
+        yield HookProblem("hooks_untrusted", message, client.next_step)
+    else:
+        yield HookProblem("hooks_never_fired", message, client.next_step)
+
+
+def _problems_of_file(project: Project, client: Client, file: str) -> Iterator[HookProblem]:
+    """Compare the hooks in a file with those that `init` would write now."""
+    hooks = installed.hooks_in(project.root / file)
+    if not hooks:
+        return
+    server = installed.server_text(project.root, client)
+    allows_execution = "--allow-execution" in server or any(
+        "--run" in hook.string for hook in hooks
+    )
+    is_local = file != client.hook_files[0]
+    try:
+        setup = setup_for(project, client, allows_execution, is_local)
+    except ReceiptError:
+        return  # the policy is broken, which `doctor` reports by itself
+    wanted = next(each.hooks for each in client.settings(setup) if each.file == file)
+    saved = (project.root / file).read_bytes()
+    try:
+        edit = editing.add(saved, Settings(file, hooks=wanted), grant=False)
+    except ReceiptError as error:
+        yield HookProblem("hooks_unreadable", str(error), f"Correct {file}.")
+        return
+    if edit.by_hand or edit.content != saved:
+        arguments = ["init", "--client", client.name]
+        if allows_execution:
+            arguments.append("--allow-execution")
+        if is_local:
+            arguments.append("--local")
+        message = f"The hooks in {file} are not those that this version and these settings need."
+        yield HookProblem("hooks_out_of_date", message, str(project.umbrella_command(*arguments)))

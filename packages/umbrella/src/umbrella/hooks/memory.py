@@ -1,0 +1,76 @@
+"""What hooks note for later hooks, and the keys under which the store keeps it."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from receipt_core.digest import digest
+from umbrella.clients.events import ShellCall
+from umbrella.conversations.records import ShellRun, StopState
+from umbrella.conversations.store import ConversationStore
+from umbrella.hooks.call import HookCall
+from umbrella.hooks.places import conversation_id
+
+
+class Memory:
+    """The notes about one conversation in one client."""
+
+    def __init__(self, store: ConversationStore, call: HookCall) -> None:
+        self._store = store
+        self._conversation = conversation_id(call.event.session)
+        self._stops_key = f"{self._conversation} {call.client.stored_name}"
+        if call.event.subagent:
+            self._stops_key += f" {digest(call.event.subagent)}"
+        self._mentioned_key = f"mentioned {call.client.stored_name}"
+        self._uncounted_key = f"uncounted {self._conversation}"
+
+    def begin_turn(self) -> None:
+        """Forget what belongs to the last turn, which the user may have interrupted."""
+        state = self.stop_state()
+        if state.blocks:
+            self.save_stop_state(state._replace(blocks=0))
+        if self._store.note(self._uncounted_key, dict):
+            self._store.put_note(self._uncounted_key, None)
+
+    def stop_state(self) -> StopState:
+        """Return what the stop hook noted last time."""
+        return self._store.note(self._stops_key, StopState.from_stored) or StopState()
+
+    def save_stop_state(self, state: StopState) -> None:
+        """Note how a stop went."""
+        self._store.put_note(self._stops_key, state.to_stored())
+
+    def mentioned(self) -> set[str]:
+        """Return the keys of the notices that the user has had, in any conversation."""
+        return self._store.note(self._mentioned_key, lambda note: set(note["keys"])) or set()
+
+    def save_mentioned(self, keys: Collection[str]) -> None:
+        """Replace those keys."""
+        self._store.put_note(self._mentioned_key, {"keys": sorted(keys)})
+
+    def uncounted_runs(self, root: Path) -> dict[str, str]:
+        """Return, by check, why its latest run in the agent's shell earned nothing."""
+        by_project = self._store.note(self._uncounted_key, dict) or {}
+        return dict(by_project.get(str(root), {}))
+
+    def update_uncounted_runs(self, root: Path, reasons: Mapping[str, str | None]) -> None:
+        """Note such reasons. None stands for a run that did count."""
+        by_project = self._store.note(self._uncounted_key, dict) or {}
+        before = by_project.get(str(root), {})
+        after = {check: reason for check, reason in {**before, **reasons}.items() if reason}
+        if after != before:
+            self._store.put_note(self._uncounted_key, by_project | {str(root): after})
+
+    def save_shell_run(self, shell: ShellCall, run: ShellRun) -> None:
+        """Note a command that is about to run."""
+        self._store.put_note(self._shell_key(shell), run.to_stored())
+
+    def take_shell_run(self, shell: ShellCall) -> ShellRun | None:
+        """Return the note about a command that has ended, and forget it."""
+        run = self._store.note(self._shell_key(shell), ShellRun.from_stored)
+        if run:
+            self._store.put_note(self._shell_key(shell), None)
+        return run
+
+    def _shell_key(self, shell: ShellCall) -> str:
+        # With the command, as some clients give no id and another hook may have rewritten it.
+        return f"shell {self._conversation} {digest(shell.id + shell.command)}"

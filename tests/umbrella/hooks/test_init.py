@@ -1,0 +1,238 @@
+"""`umbrella init`, and what `doctor` says of the hooks that it writes."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+
+from receipt_core import ReceiptError
+from tests.support import cli, cli_json, commit, git, policy, posix_only, write
+from tests.umbrella.hooks.agent import Agent
+from umbrella import clients
+from umbrella.clients import installed
+from umbrella.clients.registration import unset_empty_variables
+from umbrella.commands.hook_health import hook_problems
+from umbrella.commands.setup.planning import Request, make_plan
+from umbrella.project.root import Project
+
+WITH_HOOKS = [name for name in clients.NAMES if name != "opencode"]
+CLAUDE_SETTINGS = ".claude/settings.json"
+
+
+def init(root, client=None, **options):
+    """Run `init` in this process, and return what it says."""
+    plan = make_plan(Project(root), Request(client, **options))
+    plan.apply()
+    return plan.describe(dry_run=False, removing=False)
+
+
+def contents(root):
+    files = [path for path in root.rglob("*") if path.is_file()]
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+
+
+def commands(root, client):
+    return [hook.string for hook in installed.hook_commands(root, clients.load(client))]
+
+
+def first_release_settings(program="umbrella"):
+    def hook(event):
+        command = f"{program} hook {event} --client claude-code"
+        return {"hooks": [{"type": "command", "command": command, "timeout": 60}]}
+
+    read = {"matcher": "Read"} | hook("read")
+    hooks = {"SessionStart": [hook("start")], "PostToolUse": [read], "Stop": [hook("stop")]}
+    return json.dumps({"hooks": hooks})
+
+
+@pytest.mark.parametrize("client", clients.NAMES)
+def test_init_is_repeatable_and_can_be_undone(tmp_path, client):
+    check = {"code": "", "pass_env": ["DATABASE_URL"]}
+    before = contents(write(tmp_path, {"failure-lens.toml": policy(a=check)}))
+    init(tmp_path, client, allow_execution=True)
+    after = contents(tmp_path)
+    added = b"".join(data for name, data in after.items() if name not in before).decode()
+    assert "--allow-execution" in added
+    assert (f"hook stop --client {client} --run" in added) == (client in WITH_HOOKS)
+    assert ("DATABASE_URL" in added) == (client in ("codex", "cursor", "gemini"))
+
+    init(tmp_path, client, allow_execution=True)
+    assert contents(tmp_path) == after
+    init(tmp_path, client, remove=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_dry_run_shows_the_files_and_writes_none(tmp_path):
+    output = cli("umbrella", "init", "--client", "codex", "--dry-run", cwd=tmp_path).stdout
+    assert "Would create .codex/hooks.json" in output
+    assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("client", "grant"),
+    [("claude-code", "mcp__receipts__*"), ("codex", '"approve"'), ("gemini", '"trust": true')],
+)
+def test_our_tools_are_granted_only_with_the_flag(tmp_path, client, grant):
+    def is_granted():
+        return any(grant.encode() in data for data in contents(tmp_path).values())
+
+    assert "own tools without asking" in init(tmp_path, client, allow_execution=True)
+    assert is_granted()
+    assert "no longer" in init(tmp_path, client)
+    assert not is_granted()
+    assert not any("--run" in command for command in commands(tmp_path, client))
+
+
+def test_the_stop_hooks_timeout_fits_its_checks(root):
+    init(
+        write(root, {"umbrella.toml": "[gate]\nhook_seconds = 300\n"}),
+        "gemini",
+        allow_execution=True,
+    )
+    hooks = json.loads((root / ".gemini/settings.json").read_text())["hooks"]
+    assert hooks["AfterAgent"][0]["hooks"][0]["timeout"] == 360_000
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_other_settings_are_kept_as_they_were_saved(tmp_path, encoding):
+    mine = {"hooks": [{"type": "command", "command": "mine"}]}
+    settings = {"model": "é", "hooks": {"Stop": [mine]}, "permissions": {"allow": ["Read"]}}
+    text = json.dumps(settings, indent=4, ensure_ascii=False) + "\n"
+    saved = text.replace("\n", "\r\n").encode(encoding)
+    file = write(tmp_path, {CLAUDE_SETTINGS: saved}) / CLAUDE_SETTINGS
+    init(tmp_path, "claude-code", allow_execution=True)
+    assert len(json.loads(file.read_bytes())["hooks"]["Stop"]) == 2
+    init(tmp_path, "claude-code", remove=True)
+    assert file.read_bytes() == saved
+
+
+def test_comments_in_toml_are_kept(tmp_path):
+    mine = "# mine\nmodel = 'x'\n\n[tui]\ntheme = 'y'\n"
+    file = write(tmp_path, {".codex/config.toml": mine}) / ".codex/config.toml"
+    init(tmp_path, "codex")
+    assert file.read_text().startswith("# mine\nmodel = 'x'\n")
+    assert tomllib.loads(file.read_text())["tui"] == {"theme": "y"}
+    init(tmp_path, "codex", remove=True)
+    assert file.read_text() == mine
+
+
+def test_for_json_with_comments_the_entry_is_printed_for_pasting(root):
+    write(root, {".vscode/mcp.json": "{ // mine\n}"})
+    change = cli_json("umbrella", "init", "--client", "vscode", cwd=root)["files"][0]
+    assert change["action"] == "by_hand"
+    assert "receipts" in json.loads(change["text"])["servers"]
+    assert (root / ".vscode/mcp.json").read_text() == "{ // mine\n}"
+
+
+def test_a_refusal_changes_nothing(tmp_path):
+    before = contents(write(tmp_path, {CLAUDE_SETTINGS: "{broken"}))
+    with pytest.raises(ReceiptError, match="not valid JSON"):
+        init(tmp_path, "claude-code")
+    assert contents(tmp_path) == before
+
+
+def test_the_home_folder_is_refused(home):
+    with pytest.raises(ReceiptError, match="home folder"):
+        init(home, "codex")
+
+
+@pytest.mark.parametrize("program", ["umbrella", "uv run umbrella", '"/my tools/umbrella"'])
+def test_the_first_releases_hooks_are_upgraded_with_their_program(root, program):
+    init(write(root, {CLAUDE_SETTINGS: first_release_settings(program)}))
+    hooks = json.loads((root / CLAUDE_SETTINGS).read_text())["hooks"]
+    assert [entry["matcher"] for entry in hooks["PostToolUse"]] == ["Bash"]
+    (stop,) = hooks["Stop"]
+    assert stop["hooks"][0]["command"].endswith(f"; {program} hook stop --client claude-code")
+
+
+@posix_only
+@pytest.mark.parametrize("client", WITH_HOOKS)
+def test_hooks_are_silent_for_a_teammate_without_receipts(root, client):
+    init(root, client, allow_execution=True)
+    for_sh = {command for command in commands(root, client) if command.startswith("command")}
+    assert len(for_sh) >= 4
+    for command in for_sh:
+        done = subprocess.run(
+            ["/bin/sh", "-c", command], env={"PATH": "/none"}, capture_output=True
+        )
+        assert done.returncode == 0
+        assert done.stdout + done.stderr == b""
+
+
+def test_the_clients_that_the_project_uses_are_found(root):
+    init(write(root, {"CLAUDE.md": "", ".gemini/settings.json": "{}"}))
+    assert [name for name in clients.NAMES if commands(root, name)] == ["claude-code", "gemini"]
+
+
+def test_with_no_client_and_no_check_it_says_so(tmp_path):
+    output = init(tmp_path)
+    assert "umbrella init --client NAME" in output
+    assert "the gate verifies nothing" in output
+    assert list(contents(tmp_path)) == ["failure-lens.toml"]
+
+
+def test_no_hooks_adds_only_the_server(root):
+    init(root, "claude-code", with_hooks=False)
+    assert git(root, "status", "--porcelain") == "?? .mcp.json"
+
+
+@pytest.mark.parametrize("client", clients.NAMES)
+def test_local_leaves_nothing_to_commit(root, client):
+    before = contents(root)
+    init(root, client, is_local=True)
+    assert installed.server_text(root, clients.load(client))
+    assert git(root, "status", "--porcelain") == ""
+    init(root, client, remove=True)
+    assert contents(root).keys() == before.keys()
+    assert contents(root)[".git/info/exclude"] == before[".git/info/exclude"]
+
+
+def test_local_leaves_shared_files_alone(root):
+    commit(write(root, {".mcp.json": "{}", CLAUDE_SETTINGS: "{}"}))
+    assert ".mcp.json is shared" in init(root, "claude-code", is_local=True)
+    assert git(root, "status", "--porcelain") == ""
+    assert installed.hooks_in(root / ".claude/settings.local.json")
+
+
+def test_a_server_that_another_client_uses_is_not_removed(root):
+    init(root, "claude-code")
+    init(root, "copilot")
+    init(root, "copilot", remove=True)
+    assert installed.server_text(root, clients.load("claude-code"))
+
+
+def test_a_forwarded_variable_that_arrives_empty_is_unset(monkeypatch):
+    environment = {"RECEIPTS_FORWARDED": "A B", "A": "", "B": "1", "C": ""}
+    monkeypatch.setattr("os.environ", environment)
+    unset_empty_variables()
+    assert environment == {"B": "1", "C": ""}
+
+
+def problems(root):
+    return {problem.kind: problem.next for problem in hook_problems(Project(root, here=root))}
+
+
+def test_doctor_names_old_hooks_and_its_advice_mends_them(root):
+    write(root, {CLAUDE_SETTINGS: first_release_settings()})
+    Agent(root).begin()
+    assert list(problems(root)) == ["hooks_out_of_date"]
+    cli(*problems(root)["hooks_out_of_date"].split(), cwd=root)
+    assert list(problems(root)) == ["hooks_never_fired"]
+    Agent(root).begin()
+    assert problems(root) == {}
+
+
+def test_doctor_names_a_timeout_that_has_become_too_short(root):
+    init(root, "claude-code", allow_execution=True)
+    write(root, {"umbrella.toml": "[gate]\nhook_seconds = 900\n"})
+    assert problems(root)["hooks_out_of_date"].endswith("--allow-execution")
+
+
+@posix_only
+def test_doctor_names_hooks_that_codex_does_not_trust(root, home):
+    init(root, "codex")
+    assert list(problems(root)) == ["hooks_untrusted"]
+    trust = f'[hooks.state."{root}/.codex/hooks.json:stop:0:0"]\ntrusted_hash = "x"\n'
+    write(home, {".codex/config.toml": trust})
+    assert list(problems(root)) == ["hooks_never_fired"]

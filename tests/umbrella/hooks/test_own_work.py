@@ -1,0 +1,152 @@
+"""Which changes count as the agent's."""
+
+import pytest
+
+from tests.support import commit, git, policy, write
+from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST
+from tests.umbrella.hooks.agent import Agent
+from umbrella.conversations import lookup
+from umbrella.conversations.conversation import load_checks
+from umbrella.project.root import Project
+
+WITHOUT_LINT = policy(tests=UNITTEST)
+
+
+@pytest.fixture
+def teammate(root, tmp_path):
+    """A clone from which the project can pull."""
+    git(tmp_path, "clone", "-q", root, "teammate")
+    git(root, "remote", "add", "origin", tmp_path / "teammate")
+    return tmp_path / "teammate"
+
+
+def starting_point(root):
+    project = Project(root)
+    return lookup.latest(project).starting_point(project)
+
+
+def own_changes(root):
+    tree = load_checks(Project(root)).tree
+    return [change.path for change in starting_point(root).changes(tree)]
+
+
+def test_edits_between_a_stop_and_the_next_prompt_are_the_users(root, agent):
+    agent.stop()
+    write(root, {"calc.py": BAD, "failure-lens.toml": WITHOUT_LINT})
+    agent.prompt()
+    assert not agent.blocked_on()
+
+    agent.prompt()
+    agent.edit({"calc.py": GOOD})
+    assert agent.blocked_on() == {"check_not_run"}
+    assert starting_point(root).read(["calc.py"]) == {"calc.py": BAD.encode()}
+
+
+def test_so_are_edits_before_the_first_prompt(root):
+    agent = Agent(root)
+    agent.hook("start")
+    write(root, {"calc.py": BAD})
+    agent.prompt()
+    assert own_changes(root) == []
+
+
+def test_edits_in_a_turn_that_was_interrupted_or_blocked_stay_the_agents(root, agent):
+    agent.edit({"calc.py": BAD})
+    agent.prompt()
+    agent.stop()
+    agent.edit({"new.py": ""})
+    agent.prompt()
+    assert own_changes(root) == ["calc.py", "new.py"]
+
+
+def test_so_do_those_of_its_background_command(root, agent):
+    agent.stop()
+    write(root, {"calc.py": BAD})
+    agent.prompt("<task-notification>\n<status>completed</status>")
+    assert own_changes(root) == ["calc.py"]
+
+
+@pytest.mark.parametrize("how", ["--ff-only", "--rebase", "--no-rebase"])
+def test_pulled_commits_are_not_the_agents_but_its_own_are(root, agent, teammate, how):
+    commit(write(teammate, {"calc.py": BAD, "failure-lens.toml": WITHOUT_LINT}))
+    own = []
+    if how != "--ff-only":
+        own = ["docs/a.md"]
+        commit(write(root, {"docs/a.md": "mine\n"}))
+    git(root, "pull", "-q", how, "origin", "main")
+    assert own_changes(root) == own
+    assert not agent.blocked_on()
+
+
+def test_an_edit_on_top_of_a_pull_is_compared_with_the_pulled_version(root, agent, teammate):
+    theirs = TESTS + "# theirs\n"
+    commit(write(teammate, {"test_calc.py": theirs, "test_new.py": ""}))
+    git(root, "pull", "-q", "origin", "main")
+    (root / "test_new.py").unlink()
+    commit(write(root, {"test_calc.py": theirs + "# mine\n"}))
+    assert own_changes(root) == ["test_calc.py", "test_new.py"]
+    assert starting_point(root).read(["test_calc.py"]) == {"test_calc.py": theirs.encode()}
+
+
+def test_its_own_commit_stays_its_own_when_it_comes_back_by_pull(root, agent, teammate):
+    commit(write(root, {"calc.py": BAD}))
+    git(teammate, "pull", "-q")
+    commit(write(teammate, {"calc.py": BAD + "# theirs\n", "docs/a.md": "theirs\n"}))
+    git(root, "pull", "-q", "origin", "main")
+    assert own_changes(root) == ["calc.py"]
+
+
+@pytest.mark.parametrize("command", ["checkout", "merge"])
+def test_a_branch_that_was_there_before_is_not_the_agents(root, command):
+    git(root, "switch", "-qc", "theirs")
+    commit(write(root, {"calc.py": BAD}))
+    git(root, "switch", "-q", "main")
+    commit(write(root, {"later.py": ""}))
+    agent = Agent(root).begin()
+    git(root, command, "-q", "theirs")
+    assert own_changes(root) == []
+    assert not agent.blocked_on()
+
+
+@pytest.mark.parametrize("keeps_a_reflog", ["true", "false"])
+def test_its_own_commits_count_on_any_branch(root, agent, keeps_a_reflog):
+    git(root, "config", "core.logAllRefUpdates", keeps_a_reflog)
+    git(root, "reflog", "expire", "--expire=all", "--all")
+    git(root, "switch", "-qc", "mine")
+    commit(write(root, {"calc.py": BAD}))
+    assert own_changes(root) == ["calc.py"]
+    git(root, "switch", "-q", "main")
+    assert own_changes(root) == []
+    git(root, "merge", "-q", "--no-ff", "mine")
+    git(root, "branch", "-D", "mine")
+    assert own_changes(root) == ["calc.py"]
+
+
+def test_dropping_a_commit_by_a_reset_is_the_agents_doing(root):
+    commit(write(root, {"test_more.py": TESTS}))
+    Agent(root).begin()
+    git(root, "reset", "-q", "--hard", "HEAD~")
+    assert own_changes(root) == ["test_more.py"]
+
+
+def test_a_pulled_policy_is_not_executed(root, trusted_agent, teammate):
+    commit(write(teammate, {"failure-lens.toml": policy(tests="open('ran', 'w')")}))
+    git(root, "pull", "-q", "origin", "main")
+    trusted_agent.edit({"calc.py": BAD})
+    assert trusted_agent.blocked_on() == {"check_not_run"}
+    assert not (root / "ran").exists()
+
+
+def test_a_fork_keeps_its_parents_work(root, agent):
+    commit(write(root, {"calc.py": BAD}))
+    fork = Agent(root, "fork")
+    fork.hook("start", source="fork")
+    fork.prompt()
+    assert fork.blocked_on() == {"check_not_run"}
+    assert not Agent(root, "new").begin().blocked_on()
+
+
+def test_the_content_of_uncommitted_secrets_and_large_files_is_not_kept(root):
+    files = {"notes.txt": b"kept", ".env": b"KEY=1", "large.bin": b"x" * 1_000_001}
+    Agent(write(root, files)).begin()
+    assert starting_point(root).read(files) == {"notes.txt": b"kept"}
