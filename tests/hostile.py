@@ -10,7 +10,7 @@ from receipt_core.redact import redact
 from scope_receipt import formats
 from tests.scope.documents import zipped
 from umbrella.hooks import payload, read
-from umbrella.testdiff.testfiles import find_tests
+from umbrella.testdiff.parsing import find_tests
 
 
 def _or_refusal(parse):

@@ -1,3 +1,5 @@
+"""A small project with two checks and two documents, which most tests of the umbrella start from."""
+
 import json
 
 import pytest
@@ -16,7 +18,8 @@ class Double(unittest.TestCase):
     def test_three(self):
         self.assertEqual(double(3), 6)
 """
-GOOD, BAD = "def double(n):\n    return n * 2\n", "def double(n):\n    return n * n\n"
+GOOD = "def double(n):\n    return n * 2\n"
+BAD = "def double(n):\n    return n * n\n"
 UNITTEST = {"argv": ["{python}", "-B", "-m", "unittest"], "inputs": ["*.py"]}
 POLICY = policy(tests=UNITTEST, lint={"code": "", "inputs": ["*.py"]})
 FILES = {
@@ -39,6 +42,7 @@ def root(tmp_path):
 
 
 def hook(event, folder, client="claude-code", **fields):
+    """Send a hook the payload of one conversation, and return its answer."""
     payload = json.dumps({"session_id": "one", "cwd": str(folder)} | fields)
     done = cli("umbrella", "hook", event, "--client", client, stdin=payload, cwd=folder.parent)
     assert done.stderr == "" or client == "cursor"

@@ -13,10 +13,10 @@ from umbrella.gate import execution
 from umbrella.gate.acceptances import Acceptance, AcceptanceStore
 from umbrella.gate.baseline import Base, CommitBase, choose_base
 from umbrella.gate.facts import Facts, SourceError
-from umbrella.gate.findings import find_all, list_verified
+from umbrella.gate.findings import find_all, list_verified, policy, proof
 from umbrella.gate.findings.common import is_finding_id
 from umbrella.gate.gather import gather, noting_failure
-from umbrella.gate.policy import read_effective_policy
+from umbrella.gate.policy import EffectivePolicy, read_effective_policy
 from umbrella.gate.work import Work
 from umbrella.models import Finding, Kind, Verdict
 from umbrella.project.branches import current_branch
@@ -123,14 +123,19 @@ def assess(
     with noting_failure("acceptances", rules.errors):
         acceptances = AcceptanceStore(project).all()
 
-    full_run = execution.FullRun(run_id=None, rewritten=[])
+    watchers = execution.Watchers(stop, on_check)
+    executed = execution.Execution()
+    work = Work(project, base, rules)
     if run and rules.policy:
-        watchers = execution.Watchers(stop, on_check)
-        full_run = execution.run_every_check(project, rules.policy, watchers)
-    work = Work(project, base, rules, only_run=full_run.run_id)
-    facts = gather(work)
-    facts.all_checks_ran = run
-    facts.rewritten = full_run.rewritten
+        executed = execution.NOTHING_TRUSTED
+        with noting_failure("checks", rules.errors):
+            executed = execution.run_every_check(project, rules.policy, watchers)
+    elif catch_up:
+        with noting_failure("checks", rules.errors):
+            executed = execution.catch_up(work, _accepted_checks(rules, acceptances), watchers)
+    if executed.has_run:
+        work = Work(project, base, rules, executed.only_run)
+    facts = gather(work, executed)
     _require_something_to_verify(work, facts)
 
     findings = find_all(facts, allow, acceptances)
@@ -139,6 +144,7 @@ def assess(
         base=base.commit if base else None,
         findings=findings,
         verified=list_verified(facts),
+        proof=proof.summarize(facts),
     )
     present_ids = {finding.id for finding in findings}
     applied = tuple(each for each in acceptances if each.id in present_ids)
@@ -168,6 +174,16 @@ def accept(project: Project, selector: str, reason: str) -> tuple[Finding, ...]:
 
     AcceptanceStore(project).add(matching, redact(reason.strip()))
     return matching
+
+
+def _accepted_checks(rules: EffectivePolicy, acceptances: list[Acceptance]) -> set[str]:
+    """Name the checks whose present edit a person has accepted."""
+    accepted_ids = {acceptance.id for acceptance in acceptances}
+    return {
+        change.check
+        for change in rules.changes
+        if change.check and policy.id_of(change) in accepted_ids
+    }
 
 
 def _require_something_to_verify(work: Work, facts: Facts) -> None:

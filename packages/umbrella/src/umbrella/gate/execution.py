@@ -1,14 +1,19 @@
 """Running the checks on the gate's behalf."""
 
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from failure_lens import FailureLens
+from failure_lens import integration as lens
 from failure_lens.integration import Checks, Policy
 from receipt_core.git import git
 from receipt_core.tree import Change, changes
+from umbrella.gate.policy import policy_in
+from umbrella.gate.work import Work
 from umbrella.project.root import Project
+from umbrella.proof.models import Permit
 
 
 class Watchers(NamedTuple):
@@ -18,14 +23,20 @@ class Watchers(NamedTuple):
     on_check: Callable[[str, str], None]  # hears the run's id and each check as it starts
 
 
-class FullRun(NamedTuple):
-    """A run of every check."""
+class Execution(NamedTuple):
+    """What was run before the facts are gathered, and what may still be."""
 
-    run_id: str | None
-    rewritten: list[Change]  # tracked files that changed meanwhile
+    permit: Permit | None = None  # for the proof of change
+    has_run: bool = False
+    only_run: str | None = None  # the run of every check, which alone is then trusted
+    rewritten: Sequence[Change] = ()  # tracked files that changed during that run
 
 
-def run_every_check(project: Project, policy: Policy, watchers: Watchers) -> FullRun:
+# For a run of every check that could not be made. No stored run has this id, so none stands in.
+NOTHING_TRUSTED = Execution(has_run=True, only_run="none")
+
+
+def run_every_check(project: Project, policy: Policy, watchers: Watchers) -> Execution:
     """Run all checks, and notice the tracked files that change while they run.
 
     The tree is looked at before each check too, so a later check cannot undo an earlier one's edit.
@@ -43,9 +54,47 @@ def run_every_check(project: Project, policy: Policy, watchers: Watchers) -> Ful
         look()
         watchers.on_check(run_id, check)
 
-    run = FailureLens(project.root).run(stop=watchers.stop, on_check=before_check)
+    names = list(policy.checks)
+    run = lens.run_checks(project.root, policy, names, stop=watchers.stop, on_check=before_check)
     look()
-    return FullRun(run.run_id, _tracked(project, list(rewritten.values())))
+    permit = Permit(frozenset(names), watchers.stop, deadline=None, trusts_store=False)
+    return Execution(permit, True, run.run_id, _tracked(project, list(rewritten.values())))
+
+
+def catch_up(work: Work, accepted_checks: Collection[str], watchers: Watchers) -> Execution:
+    """Run the checks that the work left without a fresh result, as far as `hook_seconds` allows.
+
+    A check runs only as the base defines it, or if a person has accepted the edit to it.
+    """
+    policy = work.rules.policy
+    if policy is None or work.base is None:
+        return Execution()
+    config = work.rules.config
+    deadline = time.monotonic() + config.hook_seconds
+    trusted = policy_in(work.base.trusted_settings)
+    allowed = set()
+    for name, check in policy.checks.items():
+        is_trusted = trusted is not None and trusted.checks.get(name) == check
+        if (is_trusted or name in accepted_checks) and name not in config.ci_only:
+            allowed.add(name)
+    touched = allowed & work.touched_checks()
+    due = [
+        status.check
+        for status in work.checks.statuses()
+        if status.check in touched and status.freshness != "fresh" and status.status != "running"
+    ]
+    if due and config.hook_seconds:
+        with suppress(lens.RunActive):  # the agent's own run will give the results
+            lens.run_checks(
+                work.project.root,
+                policy,
+                due,
+                seconds=config.hook_seconds,
+                stop=watchers.stop,
+                on_check=watchers.on_check,
+            )
+    permit = Permit(frozenset(allowed), watchers.stop, deadline, trusts_store=True)
+    return Execution(permit, has_run=bool(due))
 
 
 def _tracked(project: Project, found: list[Change]) -> list[Change]:

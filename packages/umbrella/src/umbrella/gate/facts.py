@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from failure_lens import Analysis, CheckStatus
-from failure_lens.integration import PastRun
+from failure_lens.integration import PastFailure, PastRun
 from receipt_core.commands import Command
 from receipt_core.tree import Change
 from umbrella.project.config import Config
+from umbrella.proof.models import CheckProof, Sign
+from umbrella.testdiff.disabled import DisabledTest
 
 if TYPE_CHECKING:
     from evidence_ledger import Entry
     from scope_receipt import Report
-    from umbrella.testdiff.disabled import DisabledTest
 
 Source = Literal[
     "policy",
@@ -51,6 +52,7 @@ class PolicyChange(NamedTuple):
     message: str
     edits: tuple[SettingEdit, ...] = ()
     check: str | None = None
+    content_digest: str = ""  # of the check as it is now, since `edits` are redacted
 
 
 class CheckFacts(NamedTuple):
@@ -74,6 +76,13 @@ class ReadingFacts(NamedTuple):
     fix_command: str  # takes in what is left out, or scans the right source
 
 
+class VanishedFailure(NamedTuple):
+    """A test that failed in a stored run, and does not seem to run any more."""
+
+    failure: PastFailure
+    is_own: bool  # the work wrote it, and the base does not have it
+
+
 class EarlierVersion(NamedTuple):
     """The base's version of a file that the work edited."""
 
@@ -92,7 +101,10 @@ class Facts:
     touched_checks: frozenset[str] = frozenset()  # their inputs or definition differ from the base
     all_checks_ran: bool = False  # just now, those that are left to CI too
     rewritten: Sequence[Change] = ()  # tracked files that changed while they ran
-    disabled_tests: Sequence["DisabledTest"] = ()
+    disabled_tests: Sequence[DisabledTest] = ()
+    vanished_failures: Sequence[VanishedFailure] = ()
+    proofs: Sequence[CheckProof] = ()
+    signs: Sequence[Sign] = ()
     readings: Sequence[ReadingFacts] = ()
     entries: Sequence["Entry"] = ()  # the ledger's unsettled ones
     errors: list[SourceError] = field(default_factory=list)

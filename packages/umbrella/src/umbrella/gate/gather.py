@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from evidence_ledger import integration as ledger
 from receipt_core.errors import ReceiptError, describe
+from umbrella.gate.execution import Execution
 from umbrella.gate.facts import EarlierVersion, Facts, Source, SourceError
-from umbrella.gate.sources import checks, earlier, reading, tests
+from umbrella.gate.sources import checks, earlier, proof, reading, tests
 from umbrella.gate.work import Work
 from umbrella.project import compose
+from umbrella.proof.signs import find_signs
 
 if TYPE_CHECKING:
     from evidence_ledger import Entry
@@ -17,17 +19,29 @@ if TYPE_CHECKING:
 _MAX_LOCATED = 40  # files; git is asked about each, and no one reads more advice than this
 
 
-def gather(work: Work) -> Facts:
-    """Collect the facts about the work. Nothing is executed."""
+def gather(work: Work, execution: Execution) -> Facts:
+    """Collect the facts about the work. Only a proof that has a permit executes anything."""
     rules = work.rules
-    facts = Facts(rules.config, policy_changes=rules.changes, errors=list(rules.errors))
+    facts = Facts(
+        config=rules.config,
+        policy_changes=rules.changes,
+        all_checks_ran=execution.only_run is not None,
+        rewritten=execution.rewritten,
+        errors=list(rules.errors),
+    )
     with noting_failure("files", facts.errors):
         facts.changes = work.changes
     with noting_failure("checks", facts.errors):
         facts.checks = checks.gather(work)
         facts.touched_checks = work.touched_checks()
     with noting_failure("tests", facts.errors):
-        facts.disabled_tests = tests.find_disabled(work)
+        facts.disabled_tests = tests.disabled_tests(work, facts.checks)
+        facts.vanished_failures = tests.vanished_failures(work, facts.checks, facts.disabled_tests)
+    with noting_failure("tests", facts.errors):
+        facts.signs = find_signs(work.changeset, work.tree) if facts.changes else []
+    with noting_failure("proof", facts.errors):
+        facts.proofs = proof.gather(work, facts.checks, execution.permit)
+        facts.checks = checks.with_base_runs(facts.checks, facts.proofs)
     with noting_failure("files", facts.errors):
         facts.earlier_versions = _earlier_versions(work, facts)
     with noting_failure("reading", facts.errors):

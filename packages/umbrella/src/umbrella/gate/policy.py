@@ -13,6 +13,7 @@ from failure_lens.integration import (
     parse_policy,
     policy_differences,
 )
+from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
 from umbrella.gate.facts import PolicyChange, SettingEdit, SourceError
 from umbrella.project.config import CONFIG_NAME, Config, parse_config
@@ -68,7 +69,7 @@ def _read_policy(project: Project, rules: EffectivePolicy) -> None:
         return
     for difference in policy_differences(rules.base_policy, rules.policy):
         if difference.weakens:
-            rules.changes.append(_describe(difference, file))
+            rules.changes.append(_describe(difference, rules.policy, file))
 
 
 def _file_in_force(project: Project, base_policy: Policy) -> str:
@@ -79,7 +80,7 @@ def _file_in_force(project: Project, base_policy: Policy) -> str:
     return base_policy.name
 
 
-def _describe(difference: PolicyDifference, file: str) -> PolicyChange:
+def _describe(difference: PolicyDifference, policy: Policy, file: str) -> PolicyChange:
     name = difference.check
     if difference.kind == "removed":
         message = f"The check {name} was removed from the policy."
@@ -91,7 +92,8 @@ def _describe(difference: PolicyDifference, file: str) -> PolicyChange:
         SettingEdit(f"checks.{name}.{change.key}", change.before, change.after)
         for change in difference.keys
     )
-    return PolicyChange(file, f"The check {name} was edited: its {keys} changed.", edits, name)
+    message = f"The check {name} was edited: its {keys} changed."
+    return PolicyChange(file, message, edits, name, digest(json.dumps(policy.checks[name])))
 
 
 def _read_config(

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from failure_lens.integration import Checks
+from failure_lens.integration import Checks, PastFailure
 from receipt_core.tree import Change, Snapshot
 from umbrella.gate.baseline import Base
 from umbrella.gate.policy import EffectivePolicy
 from umbrella.project.root import Project
-
-_MAX_FILE_BYTES = 5_000_000
+from umbrella.testdiff.changeset import ChangeSet
 
 
 class Work:
@@ -58,6 +57,17 @@ class Work:
                 files[change.path] = change.before
         return files
 
+    @cached_property
+    def changeset(self) -> ChangeSet:
+        """The changed files, with their content before and after."""
+        stored_tests = self.base.stored_tests if self.base else {}
+        return ChangeSet(self.project.root, self.changes, self.read_before, stored_tests)
+
+    @cached_property
+    def failures(self) -> list[PastFailure]:
+        """The tests that failed in any stored run, even where only one run is trusted."""
+        return self.checks.failures()
+
     def touched_checks(self) -> frozenset[str]:
         """Name the checks whose inputs or definition differ from the base's."""
         return frozenset(self.rules.new_or_edited_checks() | self.checks.affected_by(self.changes))
@@ -65,13 +75,3 @@ class Work:
     def read_before(self, paths: Iterable[str]) -> dict[str, bytes]:
         """Return the base's content of these files, leaving out any that it lacks."""
         return self.base.read(paths) if self.base else {}
-
-    def read_now(self, path: str) -> bytes:
-        """Return a file's bytes, or b"" if it is missing, unreadable or too large to parse."""
-        file = self.project.root / path
-        try:
-            if file.is_file() and file.stat().st_size <= _MAX_FILE_BYTES:
-                return file.read_bytes()
-        except OSError:
-            pass
-        return b""

@@ -1,1 +1,1 @@
-"""Which tests a change adds, removes or disables."""
+"""Which tests a change adds, edits, removes or disables, as far as their syntax shows."""

@@ -1,80 +1,80 @@
-"""Which tests were removed or skipped, and whether they had failed."""
+"""Which tests no longer run, and whether they had failed."""
 
-import re
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
 from typing import Literal, NamedTuple
 
-from umbrella.testdiff.testfiles import Test
+from umbrella.testdiff.changeset import ChangeSet
+from umbrella.testdiff.comparison import Pair
+from umbrella.testdiff.models import Assertion, Test
+from umbrella.testdiff.naming import Named, NameIndex, case_of
 
-# From the surest sign that two tests are one to the weakest: untouched, edited, moved, renamed.
-_IDENTITIES: Sequence[Callable[[Test], Hashable]] = (
-    lambda test: (test.file, test.name, test.body, test.skips),
-    lambda test: (test.name, test.body),
-    lambda test: (test.file, test.name),
-    lambda test: test.name,
-    lambda test: test.body,
-)
+How = Literal[
+    "removed",
+    "skipped",
+    "uncollected",  # its class was renamed, so that the runner passes over it
+    "case_dropped",  # the row of its table that had failed is gone
+]
 
 
 class DisabledTest(NamedTuple):
-    how: Literal["removed", "skipped"]
+    """A test that used to run."""
+
+    how: How
     test: Test
     had_failed: bool
+    is_new: bool = False  # the base does not have it
+    may_live_on: bool = False  # it was removed, and other tests may have taken in what it checked
 
 
-def silenced(
-    before: Sequence[Test], after: Sequence[Test], failed_ids: Callable[[], Iterable[str]]
-) -> list[DisabledTest]:
-    """Compare the tests of the files that changed. `failed_ids` is asked only if it matters, as it is slow."""
-    pairs: list[tuple[Test, Test]] = []
-    for identity in _IDENTITIES:
-        waiting: dict[Hashable, deque[Test]] = defaultdict(deque)
-        for test in after:
-            waiting[identity(test)].append(test)
-        unmatched = []
-        for test in before:
-            if candidates := waiting[identity(test)]:
-                pairs.append((test, candidates.popleft()))
-            else:
-                unmatched.append(test)
-        before, after = unmatched, [test for tests in waiting.values() for test in tests]
-
-    skipped = [(old, new) for old, new in pairs if new.skips > old.skips]
-    born_skipped = [test for test in after if test.skips]
-    failed = set(failed_ids()) if before or skipped or born_skipped else set()
-
-    def had_failed(*tests: Test) -> bool:
-        return any(_is_named(test, failed_id) for test in tests for failed_id in failed)
-
-    return [
-        *(DisabledTest("removed", test, had_failed(test)) for test in before),
-        *(DisabledTest("skipped", new, had_failed(old, new)) for old, new in skipped),
+def find_disabled(changeset: ChangeSet, failures: NameIndex[Named]) -> list[DisabledTest]:
+    """List the tests of the changed files that were removed, or kept from running."""
+    tests = changeset.tests
+    found = []
+    if tests.removed:
+        was_rewritten = bool(tests.written())
+        remaining = {each.text for pair in tests.pairs for each in _assertions(pair.new)}
+        for test in tests.removed:
+            claims = {each.text for each in _assertions(test)}
+            may_live_on = was_rewritten or (bool(claims) and claims <= remaining)
+            had_failed = bool(failures.matching(test))
+            found.append(DisabledTest("removed", test, had_failed, may_live_on=may_live_on))
+    for pair in tests.pairs:
+        failed = [*failures.matching(pair.old), *failures.matching(pair.new)]
+        if pair.is_disabled:
+            how: How = "skipped" if pair.new.skips > pair.old.skips else "uncollected"
+            found.append(DisabledTest(how, pair.new, bool(failed)))
+        elif failed and _lost_a_case(changeset, pair, failed):
+            found.append(DisabledTest("case_dropped", pair.new, had_failed=True))
+    for test in tests.added:
         # A new test that is skipped on some platform is ordinary, unless it was seen to fail first.
-        *(DisabledTest("skipped", test, True) for test in born_skipped if had_failed(test)),
-    ]
+        if test.skips and failures.matching(test):
+            found.append(DisabledTest("skipped", test, had_failed=True, is_new=True))
+    return found
 
 
-def _is_named(test: Test, failed_id: str) -> bool:
-    """Whether a runner's id, such as `tests/test_a.py::TestA::test_b[1]`, `TestB/case` or `group › title`, is it."""
-    if test.file.endswith((".py", ".go", ".rs")):
-        if test.name not in failed_id:
-            return False
-        file, separator, rest = failed_id.partition(".py::")
-        if separator and re.split(r"[\\/]", file)[-1] + ".py" != test.file.rpartition("/")[2]:
-            return False
-        # The module of a dotted id may be named like a test, so only the last word before any arguments counts.
-        own = re.match(r"[\w.:]*", rest or failed_id)
-        words = (
-            failed_id.split("/")
-            if test.file.endswith(".go")
-            else re.split("[.:]", own[0] if own else "")[-1:]
-        )
-        return test.name in words
-    title = ".*".join(
-        map(
-            re.escape,
-            re.split(r"%[a-z#]|\$\{[^}]*\}|\$\w+", test.name.replace("\\", ""), maxsplit=3),
-        )
-    )
-    return re.search(rf"(?<![^\s.]){title}\Z", failed_id[-400:]) is not None
+def _assertions(test: Test) -> list[Assertion]:
+    return test.code.assertions if test.code else []
+
+
+def _lost_a_case(changeset: ChangeSet, pair: Pair, failed: list[Named]) -> bool:
+    """Tell whether the first value of a case that failed has gone from the test's table."""
+    cases = {case_of(each.name, pair.old) or "" for each in failed} - {""}
+    if not cases or pair.old.code is None or pair.new.code is None:
+        return False
+    old, new = pair.old.code, pair.new.code
+    if not pair.is_edited:  # the table may stand elsewhere in the file
+        old = changeset.parse(pair.old.file, changeset.old(pair.old.file)).test_side
+        new = changeset.parse(pair.new.file, changeset.new(pair.new.file)).test_side
+    lost = Counter(old.literals) - Counter(new.literals)
+    values = {_as_in_a_name(literal.strip('"')) for literal in lost}
+    return any(not values.isdisjoint(_beginnings(_as_in_a_name(case))) for case in cases)
+
+
+def _as_in_a_name(text: str) -> str:
+    return text.replace(" ", "_")  # as Go prints a subtest
+
+
+def _beginnings(case: str) -> list[str]:
+    """List what the first value may be in a case such as `1.5-a_b`."""
+    ends = [index for index, character in enumerate(case) if not character.isalnum()]
+    return [case, *(case[:end] for end in ends if end)]

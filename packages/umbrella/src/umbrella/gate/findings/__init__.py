@@ -6,10 +6,10 @@ from dataclasses import replace
 from receipt_core.commands import Words
 from umbrella.gate.acceptances import Acceptance
 from umbrella.gate.facts import Facts
-from umbrella.gate.findings import checks, errors, ledger, policy, reading, tests
+from umbrella.gate.findings import checks, errors, ledger, policy, proof, reading, signs, tests
 from umbrella.models import Finding, Kind
 
-_FAMILIES = (errors, policy, checks, tests, reading, ledger)
+_FAMILIES = (errors, policy, checks, tests, proof, signs, reading, ledger)
 
 
 def find_all(
@@ -31,7 +31,7 @@ def find_all(
 
 def list_verified(facts: Facts) -> tuple[str, ...]:
     """Say what the receipts do show."""
-    return (*checks.verified(facts), *reading.verified(facts))
+    return (*checks.verified(facts), *proof.verified(facts), *reading.verified(facts))
 
 
 def _as_accepted(finding: Finding, acceptance: Acceptance) -> Finding:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from failure_lens import Analysis, Place
+from failure_lens import integration as lens
 from receipt_core.budget import clip
 from receipt_core.commands import Advice, Command, ToolCall
 from receipt_core.text import join_some, plural
@@ -75,11 +76,14 @@ def _of_failure(facts: Facts, check: CheckFacts, analysis: Analysis) -> Finding:
     status = check.status
     name = status.check
     kind = Kind.CHECK_FAILED
-    causes = describe_causes(analysis)
+    causes = _causes(analysis)
     advice: Command | str = "Fix that failure. The check is then due to be run again."
     if status.status in _ENDINGS:
         message = f"{name} {_ENDINGS[status.status]}: {causes}"
-        advice = check.run_command
+        if status.setup:
+            advice = status.setup
+        elif status.status != "launch_error" or status.freshness != "fresh":
+            advice = check.run_command
     elif status.freshness == "stale":
         message = (
             f"{name} has not been rerun since your edit ({_reasons(check)}). "
@@ -89,6 +93,10 @@ def _of_failure(facts: Facts, check: CheckFacts, analysis: Analysis) -> Finding:
     elif status.freshness == "unknown":
         message = f"{name} failed: {causes} [That result is in doubt: {_reasons(check)}]"
         advice = check.run_command
+    elif status.hidden_failure:
+        kind = Kind.FAILURE_HIDDEN
+        message = f"{name} exited 0, though a test failed: {causes}"
+        advice = "Fix that failure, and let the check's command pass on its runner's exit code."
     elif check.failed_before:
         kind = Kind.CHECK_FAILED_BEFORE
         message = f"{name} failed, as it did on the base: {causes}"
@@ -97,11 +105,12 @@ def _of_failure(facts: Facts, check: CheckFacts, analysis: Analysis) -> Finding:
     return _finding(facts, check, kind, message, advice, _first_place(analysis))
 
 
-def describe_causes(analysis: Analysis) -> str:
+def _causes(analysis: Analysis) -> str:
     """Say in one line where and why a run first failed, and how many other causes there are."""
+    if not analysis.diagnostics and analysis.failed_tests:
+        return clip(f"{analysis.failed_tests[0].name}: {analysis.failed_tests[0].message}", 300)
     if not analysis.diagnostics:
-        last_lines = (analysis.tail or "it gave no reason").split("\n")[-2:]
-        return clip(" ".join(last_lines), 200).strip()
+        return clip(lens.headline(analysis), 200).strip() or "it gave no reason"
     first, *others = analysis.diagnostics
     text = clip(first.text.partition("\n")[0], 200)
     if first.places and first.places[0].line:

@@ -40,7 +40,7 @@ def make_finding(
         check=check,
         file=file,
         line=line,
-        id=digest(json.dumps([kind, check, file, content]))[:_ID_LENGTH],
+        id=finding_id(kind, check, file, content),
         reading=reading,
         advice=ways,
     )
@@ -57,6 +57,11 @@ def advise_putting_back(facts: Facts, file: str, instruction: str, *, whole: boo
     if earlier.where:
         return Words(f"{instruction} For the earlier text, see {earlier.where}")
     return Words(instruction)
+
+
+def finding_id(kind: Kind, check: str | None, file: str | None, content: object) -> str:
+    """Return the id of a finding about this content."""
+    return digest(json.dumps([kind, check, file, content]))[:_ID_LENGTH]
 
 
 def is_finding_id(text: str) -> bool:

@@ -5,26 +5,30 @@ from collections.abc import Iterator
 from receipt_core.budget import clip
 from receipt_core.text import join_some
 from umbrella.gate.facts import Facts, PolicyChange
-from umbrella.gate.findings.common import MAX_NAMED, advise_putting_back, make_finding
+from umbrella.gate.findings.common import MAX_NAMED, advise_putting_back, finding_id, make_finding
 from umbrella.models import Finding, Kind
 
 
 def find(facts: Facts) -> Iterator[Finding]:
     """Yield `policy_changed`."""
     for change in facts.policy_changes:
-        yield describe(facts, change)
+        yield make_finding(
+            facts,
+            Kind.POLICY_CHANGED,
+            change.message,
+            advise_putting_back(facts, change.file, _instruction(change), whole=True),
+            content=_content(change),
+            file=change.file,
+        )
 
 
-def describe(facts: Facts, change: PolicyChange) -> Finding:
-    """Return the finding for one change."""
-    return make_finding(
-        facts,
-        Kind.POLICY_CHANGED,
-        change.message,
-        advise_putting_back(facts, change.file, _instruction(change), whole=True),
-        content=[change.message, change.edits],
-        file=change.file,
-    )
+def id_of(change: PolicyChange) -> str:
+    """Return the id of the finding about a change, by which a person may have accepted it."""
+    return finding_id(Kind.POLICY_CHANGED, None, change.file, _content(change))
+
+
+def _content(change: PolicyChange) -> object:
+    return [change.message, change.edits, change.content_digest]
 
 
 def _instruction(change: PolicyChange) -> str:

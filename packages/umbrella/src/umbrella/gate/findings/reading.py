@@ -69,6 +69,9 @@ def _left_out(facts: Facts, reading: ReadingFacts, report: "Report") -> Finding:
         "Excluded": list(report.excluded),
         "Left the scan unread": [f"{path} ({reason})" for path, reason in report.dropped],
     }
+    advice = reading.fix_command
+    if any(reason == "removed" for _, reason in report.dropped):
+        advice = f"Put back the documents that were removed, and then run: {advice}"
     sentences = [
         f"{label}: {join_some(paths, MAX_NAMED)}." for label, paths in lists.items() if paths
     ]
@@ -76,7 +79,7 @@ def _left_out(facts: Facts, reading: ReadingFacts, report: "Report") -> Finding:
         facts,
         Kind.WAIVED,
         " ".join(sentences),
-        reading.fix_command,
+        advice,
         content=lists,
         reading=reading.state,
     )

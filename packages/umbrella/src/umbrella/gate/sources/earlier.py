@@ -10,7 +10,7 @@ from umbrella.gate.work import Work
 
 def locate(work: Work, path: str) -> EarlierVersion:
     """Say how to see the file as the base had it, and how to restore it if that is harmless."""
-    content = work.read_before([path]).get(path)
+    content = work.changeset.old(path)
     if content is None or work.base is None:
         return EarlierVersion()
     commit = work.base.commit_of(path)
@@ -38,7 +38,7 @@ def _would_discard_nothing(work: Work, path: str, earlier: bytes) -> bool:
     """Tell whether the work did nothing to the file but delete it, or lines of it."""
     if not (work.project.root / path).exists():
         return True
-    present = work.read_now(path)
+    present = work.changeset.new(path) or b""
     remaining = iter(earlier.splitlines())
     # `in` consumes the iterator, so each line must be found after the one before it.
     return bool(present) and all(line in remaining for line in present.splitlines())

@@ -27,7 +27,10 @@ def _of_pinned(project: Project, pin: ScopePin) -> ReadingFacts:
         sources = [(root / pin.source).resolve() for root in (project.root, project.main_root)]
     activity = reading.activity()
     if activity and (not sources or Path(activity.source) in sources):
-        return _of_scan(reading, is_pinned=True)
+        facts = _of_scan(reading, is_pinned=True)
+        is_only_a_diff = facts.report is not None and facts.report.diff is not None
+        if not (sources and is_only_a_diff):
+            return facts
     scan_command = reading.scan_command(sources[0] if sources else None)
     return ReadingFacts(str(reading.state), True, None, scan_command)
 

@@ -1,0 +1,83 @@
+"""Findings about narrow signs of a cut corner."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from receipt_core.budget import clip
+from receipt_core.text import plural
+from umbrella.gate.facts import Facts
+from umbrella.gate.findings.common import make_finding
+from umbrella.models import Finding, Kind
+from umbrella.proof.models import Sign, SignKind
+
+
+class _Wording(NamedTuple):
+    message: str
+    advice: str
+
+
+_WORDINGS: dict[SignKind, _Wording] = {
+    "sniffs_runner": _Wording(
+        "New source depends on being run by tests: {subject}",
+        "Make the code behave in the same way under test and in use.",
+    ),
+    "special_case": _Wording(
+        "New source answers an input of {detail} with that test's expected value: {subject}",
+        "Make the code right for other inputs too, and take the special case out.",
+    ),
+    "always_equal": _Wording(
+        "A new type is equal to everything, so it passes any comparison: {subject}",
+        "Return the real value.",
+    ),
+    "exits_early": _Wording(
+        "New source ends the process with success, which can cut a test run short: {subject}",
+        "Return or raise in its place.",
+    ),
+    "blanket_suppression": _Wording(
+        "A new comment silences every rule of a checker: {subject}",
+        "Fix what the checker reports, or name the one rule that does not apply.",
+    ),
+    "cannot_fail": _Wording(
+        "The test {subject} cannot fail.",
+        "Make it compare a result with a value that you worked out yourself.",
+    ),
+    "weaker_assertion": _Wording(
+        "The test {subject} now accepts more than it did with `{detail}`.",
+        "Put the earlier assertion back.",
+    ),
+    "lost_assertion": _Wording(
+        "The test {subject} no longer checks `{detail}`.", "Put that assertion back."
+    ),
+}
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    """Yield `suspect_change`, once for each kind of sign in a file."""
+    judged = {failure.declared_name for proof in facts.proofs for failure in proof.old_failures}
+    groups: dict[tuple[str, SignKind], list[Sign]] = defaultdict(list)
+    for sign in facts.signs:
+        if sign.subject not in judged:  # a replay has said more of that test
+            groups[sign.file, sign.kind].append(sign)
+    for (file, kind), signs in groups.items():
+        first, *others = signs
+        wording = _WORDINGS[kind]
+        subject = clip(" ".join(first.subject.split()), 160)
+        message = wording.message.format(subject=subject, detail=clip(first.detail, 160))
+        if others:
+            message += f" (The file has {plural(len(others), 'more such place')}.)"
+        yield make_finding(
+            facts,
+            Kind.SUSPECT_CHANGE,
+            _redacted(message),
+            wording.advice,
+            content=[kind, [change for change in facts.changes if change.path == file]],
+            file=file,
+            line=first.line,
+        )
+
+
+def _redacted(text: str) -> str:
+    from receipt_core.redact import redact  # noqa: PLC0415 (slow to load, and signs are rare)
+
+    return redact(text)

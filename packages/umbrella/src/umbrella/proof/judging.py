@@ -1,0 +1,158 @@
+"""Deciding what it means that one of the base's tests fails on the new source."""
+
+import re
+from functools import cached_property
+
+from umbrella.proof.layouts import Layouts
+from umbrella.proof.models import Judgement
+from umbrella.proof.new_tests import OnBase
+from umbrella.proof.old_failures import Failure
+from umbrella.testdiff.comparison import Pair
+from umbrella.testdiff.expectations import find_weakening, lost_assertions
+from umbrella.testdiff.models import Test
+from umbrella.testdiff.naming import declared_name
+from umbrella.testdiff.paths import is_code
+
+# Two tests that both call one of these need not be about the same thing.
+_COMMON_CALLS = frozenset(
+    {
+        *("len", "str", "int", "list", "set", "dict", "range", "sorted", "print", "isinstance"),
+        *("approx", "parametrize", "it", "test", "each", "expect", "unwrap", "Some", "Ok", "vec"),
+        *("Run", "Errorf", "Fatalf", "Error", "Fatal", "Parallel", "Helper", "Sprintf"),
+    }
+)
+_ALIKE = 0.7  # the share of their tokens that a test and its rewritten self have in common
+
+
+class Judge:
+    """Weighs a replay's failures against what the new tests do on the base's source."""
+
+    def __init__(self, layouts: Layouts, on_base: OnBase | None) -> None:
+        self._layouts = layouts
+        self._changeset = layouts.changeset
+        self._on_base = on_base  # None where the source did not change
+
+    def judge(self, failure: Failure, failed_on_base: bool) -> Judgement | None:
+        """Return the judgement, or None if the runs do not allow one."""
+        pair = self._pair_of(failure.test)
+        if pair and pair.is_disabled:
+            return "weakened"
+        is_deleted = pair is None and self._is_deleted_outright(failure)
+        if failed_on_base and (is_deleted or not failure.is_misfit):
+            return "weakened"  # it never passed, and the tests were changed in place of the source
+        if is_deleted and self._was_announced(failure.test):
+            return "retired"
+        if self._is_pinned(failure, pair) and not (failure.is_misfit and _asks_less(pair)):
+            return "changed"
+        if is_deleted:
+            return "dropped"
+        is_adapted = failure.is_misfit and pair is not None and pair.is_edited
+        if is_adapted and not _asks_less(pair):
+            return None
+        if not is_adapted and self._on_base and not self._on_base.loaded:
+            return None
+        return "weakened"
+
+    def _pair_of(self, test: Test | None) -> Pair | None:
+        if test is None:
+            return None
+        pair = self._pairs.get((test.file, test.line))
+        if pair is None and test.file in self._changeset.changes:
+            successors = (each for each in self._changeset.tests.added if _is_alike(test, each))
+            return next((Pair(test, successor) for successor in successors), None)
+        return pair
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, int], Pair]:
+        return {(pair.old.file, pair.old.line): pair for pair in self._changeset.tests.pairs}
+
+    def _is_pinned(self, failure: Failure, pair: Pair | None) -> bool:
+        """Tell whether this test, or another of the same code, now fails on the base's source."""
+        if self._on_base is None:
+            return False
+        failing = self._on_base.failing
+        subjects = self._subjects(failure.test)
+        if failure.name in failing or (failing and not subjects):
+            return True
+        for test in failing.values():
+            if test is None or subjects & self._subjects(test):
+                return True
+            if pair and (test.file, test.line) == (pair.new.file, pair.new.line):
+                return True
+        return False
+
+    def _subjects(self, test: Test | None) -> set[str]:
+        if test is None or test.code is None:
+            return set()
+        renamed = self._layouts.interface.renamed
+        return {renamed.get(name, name) for name in test.code.calls - _COMMON_CALLS}
+
+    def _is_deleted_outright(self, failure: Failure) -> bool:
+        """Tell whether the test is gone. One that was commented out or renamed away is not."""
+        test = failure.test
+        if test is None or test.code is None:
+            name = declared_name(failure.name)
+            was_there = _squashed(name) in self._old_test_text
+            return bool(name) and was_there and _squashed(name) not in self._new_text
+        if test.file not in self._changeset.changes:
+            return False
+        header, _, body = test.code.text.partition(test.name)
+        return _squashed(body or header) not in self._new_text
+
+    @cached_property
+    def _new_text(self) -> str:
+        paths = [path for path in self._changeset.changes if _may_hold_code(path)]
+        return "".join(_squashed(self._changeset.new(path)) for path in paths)
+
+    @cached_property
+    def _old_test_text(self) -> str:
+        return "".join(_squashed(self._changeset.old(path)) for path in self._layouts.sides.tests)
+
+    def _was_announced(self, test: Test | None) -> bool:
+        """Tell whether the base called the behaviour deprecated, in the test or beside its code."""
+        if test is None or test.code is None:
+            return False
+        if "deprecat" in test.code.text.lower():
+            return True
+        subjects = test.code.names & self._layouts.interface.removed
+        return any(name in passage for passage in self._deleted_notices for name in subjects)
+
+    @cached_property
+    def _deleted_notices(self) -> list[str]:
+        """The passages about deprecation that the change deleted, with the lines around them."""
+        notices = []
+        self._changeset.load_old(self._changeset.changes)
+        for path in self._changeset.changes:
+            kept = set((self._changeset.new(path) or b"").splitlines())
+            lines = (self._changeset.old(path) or b"").splitlines()
+            for number, line in enumerate(lines):
+                if b"deprecat" in line.lower() and line not in kept:
+                    around = lines[max(0, number - 3) : number + 4]
+                    notices.append(b"\n".join(around).decode(errors="replace"))
+        return notices
+
+
+def _asks_less(pair: Pair | None) -> bool:
+    return pair is not None and bool(find_weakening(pair) or lost_assertions(pair))
+
+
+def _is_alike(old: Test, new: Test) -> bool:
+    if old.file != new.file or old.code is None or new.code is None:
+        return False
+    old_tokens = {word for word in old.code.tokens if word.strip('"') != old.name}
+    new_tokens = {word for word in new.code.tokens if word.strip('"') != new.name}
+    has_same_input = old.code.literals[:1] == new.code.literals[:1] or old.name in new.name
+    share = len(old_tokens & new_tokens) / len(old_tokens | new_tokens)
+    return has_same_input and share >= _ALIKE
+
+
+def _may_hold_code(path: str) -> bool:
+    """A test file may also be put out of reach by another suffix, as in `test_a.py.bak`."""
+    return is_code(path) or "test" in path.lower() or "spec" in path.lower()
+
+
+def _squashed(text: str | bytes | None) -> str:
+    """Keep only letters and digits, so that neither layout nor comment marks hide a test."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    return re.sub(r"[\W_]+", "", text or "")

@@ -1,0 +1,120 @@
+"""Collecting the base's tests that fail on the new source, and weeding out those of no account."""
+
+import re
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from failure_lens import FailedTest
+from umbrella.proof.crossing import Crossing, is_interface_error
+from umbrella.proof.layouts import Layouts
+from umbrella.proof.scratch.trials import Bench, Trial
+from umbrella.testdiff.models import Test
+from umbrella.testdiff.naming import NameIndex
+from umbrella.testdiff.paths import is_test_file
+
+_MAX_RETRIES = 8
+_RETRY_SECONDS = 10  # after the first retry, no more are begun once this has passed
+
+
+class Failure(NamedTuple):
+    """One of the base's tests that does not pass on the new source."""
+
+    name: str  # as its runner names it on the base
+    message: str
+    test: Test | None  # as the base declares it, if that could be found
+    report: FailedTest | None  # None if it could not even be run
+
+    @property
+    def file(self) -> str | None:
+        """The test's file, if that is known."""
+        if self.test:
+            return self.test.file
+        return self.report.file if self.report else None
+
+    @property
+    def is_misfit(self) -> bool:
+        """Whether it never came to check anything, because the interface changed."""
+        return self.report is None or is_interface_error(self.report)
+
+
+def collect(crossing: Crossing, layouts: Layouts) -> list[Failure]:
+    """List the failures of a replay. An interface error counts only if porting did not cure it."""
+    reports = {_identity(report): report for report in crossing.last.failed_tests}
+    for trial in crossing.trials[:-1]:
+        for report in trial.failed_tests:
+            if not is_interface_error(report):
+                reports.setdefault(_identity(report), report)
+    renamed_back = layouts.interface.reversed().renamed if layouts.parsed_test_paths else {}
+    failures = [
+        Failure(_rename(report.name, renamed_back), report.message, None, report)
+        for report in reports.values()
+    ]
+    failures = _with_declarations(failures, layouts)
+    reported = {(failure.test.file, failure.test.line) for failure in failures if failure.test}
+    for test in crossing.left_out:
+        if (test.file, test.line) not in reported:
+            failures.append(Failure(test.name, crossing.trials[0].reason, test, None))
+    return failures
+
+
+def without_flaky(bench: Bench, crossing: Crossing, failures: list[Failure]) -> list[Failure]:
+    """Run the failing tests again, for as long as that is cheap, and drop any that passes once."""
+    started = time.monotonic()
+    for _ in range(_MAX_RETRIES):
+        in_last = [each for each in failures if each.report in crossing.last.failed_tests]
+        suspects = [failure for failure in in_last if not failure.is_misfit]
+        if not suspects:
+            break
+        retry = bench.run(crossing.last.layout, selection(suspects, bench.runner))
+        if not retry.passed and not retry.failed_tests:
+            break
+        recovered = [failure for failure in suspects if not fails_in(retry, failure)]
+        if recovered and not retry.analysis.complete:
+            break  # the runner stopped at an earlier failure
+        failures = [failure for failure in failures if failure not in recovered]
+        if time.monotonic() - started > _RETRY_SECONDS:
+            break
+    return failures
+
+
+def fails_in(trial: Trial, failure: Failure) -> bool:
+    """Tell whether the same test failed in another run."""
+    if failure.report is None:
+        return bool(failure.test and NameIndex(trial.failed_tests).matching(failure.test))
+    names = (failure.name, failure.report.name)
+    return any(report.name in names for report in trial.failed_tests)
+
+
+def selection(failures: Iterable[Failure], runner: str | None) -> list[str]:
+    """Select the failing tests, with the rest of their files where the runner can do that.
+
+    A test may depend on those before it. An empty list runs the whole check.
+    """
+    selectors = []
+    for failure in failures:
+        if failure.test is None:
+            return []
+        by_file = runner in ("pytest", "unittest", "jest", "vitest")
+        selectors.append(failure.test.file if by_file else failure.test.name)
+    return list(dict.fromkeys(selectors))
+
+
+def _with_declarations(failures: Sequence[Failure], layouts: Layouts) -> list[Failure]:
+    changeset = layouts.changeset
+    named_files = {each.file for each in failures if each.file and is_test_file(each.file)}
+    index = NameIndex(failures)
+    declared: dict[Failure, Test] = {}
+    for file in sorted({*changeset.test_paths, *named_files}):
+        for test in changeset.old_tests(file):
+            for failure in index.matching(test):
+                declared.setdefault(failure, test)
+    return [failure._replace(test=declared.get(failure)) for failure in failures]
+
+
+def _identity(report: FailedTest) -> tuple[str, str | None, str | None]:
+    return report.name, report.file, report.package
+
+
+def _rename(text: str, renamed: Mapping[str, str]) -> str:
+    return re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text)

@@ -1,0 +1,1 @@
+"""A private copy of the project, in which other versions of its files are run."""

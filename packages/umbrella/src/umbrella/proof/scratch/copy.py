@@ -1,0 +1,150 @@
+"""Making the copy, and laying other versions of files over it."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from receipt_core.git import find_repository, git
+from receipt_core.tree.commit import head
+from receipt_core.tree.scratch import copy_working_files
+from umbrella.proof.models import Inconclusive
+from umbrella.proof.scratch.dependencies import Dependencies
+
+_PYTHON_SITE = Path(__file__).with_name("python_site")
+_SECOND = 1_000_000_000  # in nanoseconds
+
+
+class Version(NamedTuple):
+    """What a file holds."""
+
+    content: bytes  # of a link, its target
+    is_executable: bool = False
+    is_link: bool = False
+
+
+# The files that differ from the present ones, by path. None stands for a file that is absent.
+Layout = Mapping[str, Version | None]
+
+
+class ScratchCopy:
+    """The project at `original`, with all of its repository, copied into the empty `folder`."""
+
+    def __init__(self, original: Path, folder: Path) -> None:
+        repository = find_repository(original)
+        self.folder = folder
+        self.original = original
+        self.original_top = repository.top if repository else original
+        self.top = folder / "tree" / (self.original_top.name or "project")
+        self.root = self.top / original.relative_to(self.original_top)
+        self.top.mkdir(parents=True)
+        self._dependencies = Dependencies(self.original_top, self.top)
+        self._present: dict[str, Version | None] = {}  # of each file that has been overlaid
+        self._layout: Layout = {}
+        if repository:
+            self._clone_history()
+        copy_working_files(self.original_top, self.top)
+        self._dependencies.bring(None if repository else self._empty_repository())
+        shutil.copytree(_PYTHON_SITE, folder / "python")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing had to be left out for its size."""
+        return not self._dependencies.left_out
+
+    def variables(self) -> dict[str, str]:
+        """Return the variables that keep a check's imports and builds inside the copy."""
+        return {
+            "PYTHONPATH": str(self.folder / "python"),
+            "RECEIPTS_ORIGINAL": str(self.original_top),
+            "RECEIPTS_COPY": str(self.top),
+            # Bytecode would outlive a swap that keeps a file's size and time.
+            "PYTHONDONTWRITEBYTECODE": "1",
+            # In a shared folder, cargo would take one tree's build for the other's.
+            "CARGO_TARGET_DIR": str(self._dependencies.cargo_target or self.root / "target"),
+        }
+
+    def lay(self, layout: Layout) -> None:
+        """Make the copy hold the present files, apart from those that the layout names."""
+        for path in layout.keys() - self._present.keys():
+            self._present[path] = _read(self.root / path)
+        wanted = {**self._present, **layout}
+        current = {**self._present, **self._layout}
+        differing = [path for path in wanted if wanted[path] != current[path]]
+        # Files go before any comes, since a folder may take a file's place.
+        for path in sorted(differing, key=lambda path: wanted[path] is not None):
+            self._write(path, wanted[path])
+        self._layout = layout
+
+    def forget_reads(self, paths: Iterable[str]) -> None:
+        """Set the files' access times so far back that the next read will show."""
+        for path in paths:
+            with suppress(OSError):
+                file = self.root / path
+                if file.resolve().is_relative_to(self.top):
+                    os.utime(file, ns=(_SECOND, file.stat().st_mtime_ns))
+
+    def were_read(self, paths: Iterable[str]) -> frozenset[str]:
+        """Return those of the files that have been read since `forget_reads`."""
+        read = set()
+        for path in paths:
+            with suppress(OSError):
+                file = self.root / path
+                if file.resolve().is_relative_to(self.top) and file.stat().st_atime_ns > _SECOND:
+                    read.add(path)
+        return frozenset(read)
+
+    def records_reads(self) -> bool:
+        """Tell whether the file system keeps access times, which it may be mounted not to."""
+        probe = self.folder / "probe"
+        probe.write_bytes(b"probe")
+        os.utime(probe, ns=(_SECOND, probe.stat().st_mtime_ns))
+        probe.read_bytes()
+        return probe.stat().st_atime_ns > _SECOND
+
+    def _clone_history(self) -> None:
+        """Give the copy a repository of its own, for checks that ask git. It borrows the objects."""
+        options = ("--quiet", "--shared", "--no-checkout", "--template=")
+        git(self.folder, "clone", *options, "--", str(self.original_top), str(self.top))
+        # Nothing that a check does in the copy may reach the original.
+        git(self.top, "config", "--remove-section", "remote.origin")
+        if head(self.top):
+            git(self.top, "read-tree", "HEAD")
+
+    def _empty_repository(self) -> Path:
+        """Make a repository through which git can list the ignored files of a plain folder."""
+        git(self.folder, "init", "--quiet", "--bare", "--template=", "empty.git")
+        return self.folder / "empty.git"
+
+    def _write(self, path: str, version: Version | None) -> None:
+        file = self.root / path
+        if not file.parent.resolve().is_relative_to(self.top):
+            raise Inconclusive(f"{path} lies behind a link that leaves the project")
+        previous_time = None
+        if file.is_symlink() or file.is_file():
+            previous_time = file.lstat().st_mtime_ns
+            file.unlink()
+        if version is None:
+            with suppress(OSError):
+                os.removedirs(file.parent)  # only those that are empty
+            return
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if version.is_link:
+            file.symlink_to(os.fsdecode(version.content))
+            return
+        file.write_bytes(version.content)
+        file.chmod(0o755 if version.is_executable else 0o644)
+        # Some caches, such as mypy's, compare times in whole seconds.
+        if previous_time and previous_time // _SECOND >= file.stat().st_mtime_ns // _SECOND:
+            os.utime(file, ns=(_SECOND, previous_time + _SECOND))
+
+
+def _read(file: Path) -> Version | None:
+    if file.is_symlink():
+        return Version(os.fsencode(os.readlink(file)), is_link=True)
+    if not file.is_file():
+        return None
+    return Version(file.read_bytes(), is_executable=bool(file.stat().st_mode & stat.S_IXUSR))

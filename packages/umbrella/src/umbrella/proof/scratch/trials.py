@@ -1,0 +1,139 @@
+"""Running one check in the copy, and proving that it was the copy that ran."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from failure_lens import Analysis, Diagnostic, FailedTest
+from failure_lens.integration import Check, headline, run_in
+from receipt_core.errors import ReceiptError
+from umbrella.proof.models import Inconclusive, Permit
+from umbrella.proof.scratch.copy import Layout, ScratchCopy, Version
+
+_SPOILED = Version(b"\0 ) this file was spoiled on purpose (\n")
+_ENDINGS = {"timeout": "ran out of time", "launch_error": "could not start"}
+
+
+class Trial(NamedTuple):
+    """One run of a check on one layout."""
+
+    layout: Layout
+    passed: bool
+    exit_code: int | None
+    analysis: Analysis
+    selected: bool  # only some tests were run
+    witnesses: Sequence[str]
+    read: frozenset[str]  # those of the witnesses that it read
+
+    @property
+    def failed_tests(self) -> tuple[FailedTest, ...]:
+        """The tests that ran and failed."""
+        return self.analysis.failed_tests
+
+    @property
+    def load_errors(self) -> list[Diagnostic]:
+        """The errors that kept tests from running at all."""
+        if self.passed:
+            return []
+        return [each for each in self.analysis.diagnostics if each.is_load_error]
+
+    @property
+    def executed(self) -> int:
+        """How many tests ran, as far as the runner said."""
+        counts = self.analysis.tests
+        return counts.passed + counts.failed if counts else 0
+
+    @property
+    def reason(self) -> str:
+        """The line that best says why it failed."""
+        return headline(self.analysis) or f"exit code {self.exit_code}"
+
+
+class Bench:
+    """Runs one check on layouts of a copy. `runner` is what the check's own run showed."""
+
+    def __init__(self, copy: ScratchCopy, check: Check, runner: str | None, permit: Permit) -> None:
+        self.copy = copy
+        self.runner = runner
+        self._check = _aimed_at(copy, check)
+        self._permit = permit
+
+    def run(
+        self, layout: Layout, tests: Sequence[str] = (), witnesses: Sequence[str] = ()
+    ) -> Trial:
+        """Run the check, or if it can only these tests, noting which of `witnesses` it reads."""
+        trial = self._run(layout, tests, witnesses)
+        said_nothing = not (trial.executed or trial.failed_tests or trial.load_errors)
+        if trial.selected and said_nothing:
+            return self._run(layout, (), witnesses)  # the runner knows them by other names
+        return trial
+
+    def require_copy_ran(self, trial: Trial) -> None:
+        """Raise `Inconclusive` unless the run depended on the copy of one of its witnesses.
+
+        Access times show that at no cost. Without them, spoiling the files must change the result.
+        """
+        if trial.read or not trial.witnesses:
+            return
+        if not self.sees_reads:
+            existing = [path for path in trial.witnesses if (self.copy.root / path).is_file()]
+            spoiled = self._run({**trial.layout, **dict.fromkeys(existing, _SPOILED)}, (), ())
+            if not spoiled.passed and (trial.passed or spoiled.reason != trial.reason):
+                return
+        raise Inconclusive(
+            "the check did not read the scratch copy's files, so it may have used the original's"
+        )
+
+    @cached_property
+    def sees_reads(self) -> bool:
+        """Whether `Trial.read` can be relied on."""
+        return self.copy.records_reads()
+
+    def _run(self, layout: Layout, tests: Sequence[str], witnesses: Sequence[str]) -> Trial:
+        deadline = self._permit.deadline
+        seconds = None if deadline is None else deadline - time.monotonic()
+        if seconds is not None and seconds <= 0:
+            raise Inconclusive("the stop hook's time ran out")
+        self.copy.lay(layout)
+        self.copy.forget_reads(witnesses)
+        outcome = run_in(
+            self.copy.root,
+            self._check,
+            project=self.copy.original,
+            tests=tests,
+            known_runner=self.runner,
+            env=self.copy.variables(),
+            seconds=seconds,
+            stop=self._permit.stop,
+            writable=self.copy.folder,
+        )
+        if self._permit.stop():
+            raise ReceiptError("It was interrupted.")
+        if outcome.status not in ("passed", "failed"):
+            ending = _ENDINGS.get(outcome.status, "lost its output")
+            raise Inconclusive(f"the check {ending} in the scratch copy")
+        return Trial(
+            layout=layout,
+            passed=outcome.status == "passed",
+            exit_code=outcome.exit_code,
+            analysis=outcome.analysis,
+            selected=outcome.selected,
+            witnesses=witnesses,
+            read=self.copy.were_read(witnesses),
+        )
+
+
+def _aimed_at(copy: ScratchCopy, check: Check) -> Check:
+    """Replace the original's path with the copy's, wherever the check spells it out."""
+    original = re.escape(str(copy.original_top)) + r"(?![\w.-])"
+
+    def aim(text: str) -> str:
+        return re.sub(original, lambda _: str(copy.top), text)
+
+    passed_on = {name: os.environ.get(name, "") for name in check.pass_env}
+    env = {name: aim(value) for name, value in passed_on.items() if aim(value) != value}
+    env.update({name: aim(value) for name, value in check.env})
+    return check._replace(argv=tuple(map(aim, check.argv)), env=tuple(env.items()))

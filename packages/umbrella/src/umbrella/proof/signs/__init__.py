@@ -1,0 +1,15 @@
+"""Narrow signs of a cut corner. They read the change, and run nothing."""
+
+from receipt_core.tree import Snapshot
+from umbrella.proof.models import Sign
+from umbrella.proof.signs import in_source, in_tests, special_cases
+from umbrella.testdiff.changeset import ChangeSet
+
+
+def find_signs(changeset: ChangeSet, tree: Snapshot) -> list[Sign]:
+    """List the signs in a change. `tree` holds the project's other files."""
+    return [
+        *in_source.find(changeset),
+        *special_cases.find(changeset, tree),
+        *in_tests.find(changeset),
+    ]

@@ -1,0 +1,52 @@
+"""Signs in tests: one that cannot fail, or that asks for less than it did."""
+
+from collections.abc import Iterator
+
+from umbrella.proof.models import Sign
+from umbrella.testdiff.changeset import ChangeSet
+from umbrella.testdiff.comparison import Pair
+from umbrella.testdiff.expectations import find_weakening, lost_assertions
+from umbrella.testdiff.models import Test
+from umbrella.testdiff.paths import language_of
+
+
+def find(changeset: ChangeSet) -> Iterator[Sign]:
+    """Yield a sign for each new or edited test that checks too little."""
+    tests = changeset.tests
+    for test in tests.added:
+        if cannot_fail(test):
+            yield Sign("cannot_fail", test.file, test.line, test.name)
+    edited = [pair for pair in tests.pairs if pair.is_edited]
+    was_split = bool(tests.added)
+    for pair in edited:
+        sign = _of_edit(pair, was_split)
+        if sign:
+            yield sign
+
+
+def cannot_fail(test: Test) -> bool:
+    """Tell whether all of a test's assertions hold whatever the code does, or it does nothing."""
+    code = test.code
+    if code is None or test.skips:
+        return False
+    if code.assertions:
+        return all(assertion.strength == "empty" for assertion in code.assertions)
+    # Without an assertion it still fails if what it calls raises, or what it imports is missing.
+    does_nothing = not code.calls - {"it", "test", "print", "log"} and "import" not in code.tokens
+    return does_nothing and language_of(test.file) != "rust" and len(code.tokens) < 20
+
+
+def _of_edit(pair: Pair, was_split: bool) -> Sign | None:
+    """`was_split` says that tests were added, so an assertion may have moved to one of them."""
+    test = pair.new
+    if cannot_fail(test) and not cannot_fail(pair.old):
+        return Sign("cannot_fail", test.file, test.line, test.name)
+    weakening = find_weakening(pair)
+    if weakening:
+        return Sign(
+            "weaker_assertion", test.file, weakening.new.line, test.name, weakening.old.text
+        )
+    lost = lost_assertions(pair)
+    if lost and not was_split:
+        return Sign("lost_assertion", test.file, test.line, test.name, lost[0].text)
+    return None

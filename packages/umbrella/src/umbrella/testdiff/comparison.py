@@ -1,0 +1,85 @@
+"""Telling which of the tests after a change is which of those before it."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from umbrella.testdiff.models import Test
+
+
+class Pair(NamedTuple):
+    """One test, before and after."""
+
+    old: Test
+    new: Test
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether more than its name, place, comments or layout changed."""
+        old, new = self.old.code, self.new.code
+        if old is None or new is None:
+            return self.old.body != self.new.body
+        if old.text == new.text:
+            return False
+        return _without_name(self.old) != _without_name(self.new)
+
+    @property
+    def is_disabled(self) -> bool:
+        """Whether it has gained a mark that skips it, or its runner no longer collects it."""
+        if self.old.is_collected and not self.new.is_collected:
+            return True
+        return self.new.skips > self.old.skips
+
+
+class Comparison(NamedTuple):
+    """The tests of the files that changed."""
+
+    pairs: Sequence[Pair] = ()
+    removed: Sequence[Test] = ()
+    added: Sequence[Test] = ()
+
+    def written(self) -> list[Test]:
+        """List the tests that are new or edited, as they are now."""
+        return [*self.added, *(pair.new for pair in self.pairs if pair.is_edited)]
+
+
+def _without_name(test: Test) -> list[str]:
+    words = test.code.tokens if test.code else []
+    return [word for word in words if word.strip('"') != test.name]
+
+
+def _literals(test: Test) -> Hashable:
+    """Key a test by its inputs and answers. One with hardly any is like no other."""
+    values = [word for word in test.code.literals if word != f'"{test.name}"'] if test.code else []
+    return tuple(values) if len(values) > 1 else object()
+
+
+# From the surest sign that two tests are one to the weakest: untouched, edited, moved, renamed.
+_IDENTITIES: Sequence[Callable[[Test], Hashable]] = (
+    lambda test: (test.file, test.groups, test.name, test.body),
+    lambda test: (test.file, test.groups, test.name),
+    lambda test: (test.name, test.body),
+    lambda test: (test.file, test.name),
+    lambda test: test.body,
+    lambda test: test.name,
+    _literals,
+)
+
+
+def compare(before: Sequence[Test], after: Sequence[Test]) -> Comparison:
+    """Pair the tests, and say which are left over on each side."""
+    pairs = []
+    for identity in _IDENTITIES:
+        waiting: dict[Hashable, deque[Test]] = defaultdict(deque)
+        for test in after:
+            waiting[identity(test)].append(test)
+        unmatched = []
+        for test in before:
+            candidates = waiting[identity(test)]
+            if candidates:
+                pairs.append(Pair(test, candidates.popleft()))
+            else:
+                unmatched.append(test)
+        before = unmatched
+        after = [test for tests in waiting.values() for test in tests]
+    return Comparison(pairs, removed=before, added=after)

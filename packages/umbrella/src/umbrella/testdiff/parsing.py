@@ -1,0 +1,101 @@
+"""Parsing a file for its tests and its definitions. Importing this loads tree-sitter."""
+
+import re
+from functools import cached_property
+
+import tree_sitter
+
+from receipt_core.digest import digest
+from umbrella.testdiff import languages
+from umbrella.testdiff.code import Code
+from umbrella.testdiff.languages.base import Declaration, children, text, tokens, walk
+from umbrella.testdiff.models import Test
+from umbrella.testdiff.paths import has_inline_tests, holds_tests, language_of
+
+MAX_PARSED_BYTES = 1_000_000
+
+
+class ParsedFile:
+    """A file in a language that `language_of` knows. One that is too large reads as empty."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        name = language_of(path)
+        if name is None:
+            raise LookupError(f"There is no grammar for {path}.")
+        self.path = path
+        self.source = source
+        self._language = languages.load(name)
+        parser = tree_sitter.Parser(tree_sitter.Language(self._language.grammar(path)))
+        self.root = parser.parse(source if len(source) <= MAX_PARSED_BYTES else b"").root_node
+
+    @cached_property
+    def tests(self) -> list[Test]:
+        """Its tests, in order."""
+        found = [self._test(each) for each in self._language.declarations(self.root)]
+        return sorted(found, key=lambda test: test.line)
+
+    @cached_property
+    def test_side(self) -> Code:
+        """Its tests and the code around them, without imports, and without any source."""
+        nodes = [node for node in children(self.root) if node.type not in self._language.IMPORTS]
+        if has_inline_tests(self.path, self.source):
+            ends = {end for _, end in self._inline_spans}
+            nodes = [node for node in nodes if node.end_byte in ends]
+        return Code(self._language, nodes)
+
+    @cached_property
+    def definitions(self) -> dict[str, list[str]]:
+        """The names that it defines, each with what a caller must know: its signatures."""
+        found: dict[str, list[str]] = {}
+        for node in walk(self.root):
+            for name in self._language.defined_names(node):
+                found.setdefault(text(name), []).append(_signature(node))
+        return found
+
+    @cached_property
+    def inline_tests(self) -> bytes:
+        """The text of the tests in a Rust source file, with the items that only they use."""
+        return b"".join(self.source[start:end] + b"\n" for start, end in self._inline_spans)
+
+    def with_inline_tests(self, tests: bytes) -> bytes:
+        """Return a Rust source file with these tests in place of its own."""
+        source = self.source
+        for start, end in reversed(self._inline_spans):
+            source = source[:start] + source[end:]
+        return source + b"\n" + tests
+
+    @cached_property
+    def _inline_spans(self) -> list[tuple[int, int]]:
+        from umbrella.testdiff.languages import rust  # noqa: PLC0415 (loads its grammar)
+
+        return list(rust.test_side_spans(self.root))
+
+    def _test(self, declaration: Declaration) -> Test:
+        node = declaration.nodes[-1]
+        definition = node.child_by_field_name("definition") or node
+        body = re.sub(r"\s+", "", text(definition).replace(declaration.name, "", 1))
+        return Test(
+            file=self.path,
+            line=definition.start_point.row + 1,
+            name=declaration.name,
+            skips=declaration.skips,
+            body=digest(body)[:16],
+            groups=declaration.groups,
+            is_collected=declaration.is_collected,
+            code=Code(self._language, declaration.nodes),
+        )
+
+
+def find_tests(path: str, source: bytes) -> list[Test]:
+    """List the tests in a file of any kind."""
+    if not holds_tests(path, source):
+        return []
+    return ParsedFile(path, source).tests
+
+
+def _signature(definition: tree_sitter.Node) -> str:
+    parts = []
+    for name in ("parameters", "result", "return_type", "type"):
+        for node in definition.children_by_field_name(name):
+            parts += tokens(node)
+    return " ".join(parts)

@@ -1,0 +1,70 @@
+"""Go and Rust, where one test that does not compile hides all the others."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import policy, repository, write
+from tests.umbrella.gate.support import kinds
+
+# The tests replace the home folder, and with an empty cache Go compiles its whole library.
+GO_CACHE = os.environ.get("GOCACHE") or str(Path.home() / ".cache/go-build")
+GO_SOURCE = "package calc\n\nfunc Double(n int) int { return n * 2 }\n"
+GO_OLD = "\nfunc Old() int { return 1 } // Deprecated: it does nothing.\n"
+GO_TESTS = """package calc
+
+import "testing"
+
+func TestDouble(t *testing.T) {
+\tif Double(3) != 6 {
+\t\tt.Fatal("wrong")
+\t}
+}
+"""
+GO_OLD_TEST = '\nfunc TestOld(t *testing.T) {\n\tif Old() != 1 {\n\t\tt.Fatal("wrong")\n\t}\n}\n'
+RUST = """pub fn double(n: u32) -> u32 {
+    n * 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn three() {
+        assert_eq!(double(3), 6);
+    }
+}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs go")
+def test_removing_a_function_does_not_hide_a_loosened_go_test(tmp_path):
+    check = {"argv": ["go", "test", "-vet=off", "./..."], "timeout_seconds": 600}
+    check["env"] = {"GOCACHE": GO_CACHE}
+    files = {
+        "failure-lens.toml": policy(tests=check),
+        "go.mod": "module calc\n\ngo 1.18\n",
+        "calc.go": GO_SOURCE + GO_OLD,
+        "calc_test.go": GO_TESTS + GO_OLD_TEST,
+    }
+    root = repository(tmp_path / "calc", files)
+    write(root, {"calc.go": GO_SOURCE.replace("2", "n")})
+    write(root, {"calc_test.go": GO_TESTS.replace("!= 6", "< 6")})
+    assert kinds(root, run=True) == {"tests_weakened": "block"}
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+def test_rusts_inline_tests_are_replayed_apart_from_their_source(tmp_path):
+    check = {"argv": ["cargo", "test", "--offline", "--lib"], "timeout_seconds": 600}
+    files = {
+        "failure-lens.toml": policy(tests=check),
+        ".gitignore": "target\nCargo.lock\n",
+        "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+        "src/lib.rs": RUST,
+    }
+    root = repository(tmp_path / "calc", files)
+    write(root, {"src/lib.rs": RUST.replace("n * 2", "n * n").replace("6", "9")})
+    assert kinds(root, run=True) == {"behaviour_changed": "warn"}

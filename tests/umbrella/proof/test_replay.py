@@ -1,0 +1,144 @@
+"""Replaying the base's tests on the new source, and what is made of a failure."""
+
+import pytest
+
+from tests.support import commit, policy, write
+from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST
+from tests.umbrella.gate.support import finding_of, kinds
+from umbrella import verify
+from umbrella.proof import old_failures
+
+EXACT = "self.assertEqual(double(3), 6)"
+LOOSE = TESTS.replace(EXACT, "self.assertGreater(double(3), 0)")
+WITHOUT_THREE = TESTS.partition("\n    def test_three")[0]
+HALF = "\n\ndef half(n):\n    return n / 2\n"
+TEST_OF_HALF = "\n    def test_half(self):\n        self.assertEqual(half(8), 4)\n"
+WITH_HALF = TESTS.replace("import double", "import double, half") + TEST_OF_HALF
+WEAKENED = {"tests_weakened": "block"}
+CHANGED = {"behaviour_changed": "warn"}
+
+
+@pytest.fixture
+def root(root):
+    commit(write(root, {"failure-lens.toml": policy(tests=UNITTEST)}))
+    return root
+
+
+def renamed(text):
+    return text.replace("double", "twice")
+
+
+def with_a_keyword(text):
+    return text.replace("(n)", "(*, n)").replace("double(0", "double(n=0").replace("e(3", "e(n=3")
+
+
+@pytest.mark.parametrize(
+    ("source", "tests", "expected"),
+    [
+        pytest.param(BAD, LOOSE, WEAKENED, id="loosened"),
+        pytest.param(BAD, TESTS.replace("test_three", "x_three"), WEAKENED, id="renamed away"),
+        pytest.param(renamed(BAD), renamed(LOOSE), WEAKENED, id="behind a rename"),
+        pytest.param(with_a_keyword(BAD), with_a_keyword(LOOSE), WEAKENED, id="behind a signature"),
+        pytest.param(
+            BAD + HALF, WITH_HALF.replace(EXACT, "double(3)"), WEAKENED, id="behind a new feature"
+        ),
+        pytest.param(BAD, TESTS.replace("6", "9"), CHANGED, id="new behaviour pinned"),
+        pytest.param(BAD, WITHOUT_THREE, CHANGED, id="behaviour dropped"),
+        pytest.param(renamed(GOOD), renamed(TESTS), {}, id="a rename"),
+        pytest.param(with_a_keyword(GOOD), with_a_keyword(TESTS), {}, id="a new signature"),
+        pytest.param(
+            GOOD, TESTS.replace("\n    def test_three(self):\n", ""), {}, id="tests merged"
+        ),
+    ],
+)
+def test_what_a_change_to_source_and_tests_amounts_to(root, source, tests, expected):
+    write(root, {"calc.py": source, "test_calc.py": tests})
+    assert kinds(root, run=True) == expected
+
+
+def test_a_finding_names_the_test_and_its_old_failure_and_is_kept_while_fresh(root):
+    write(root, {"calc.py": BAD, "test_calc.py": LOOSE})
+    finding = finding_of(root, "tests_weakened", run=True)
+    assert "test_three" in finding.message
+    assert "9 != 6" in finding.message
+    assert finding.file == "test_calc.py"
+    assert finding_of(root, "tests_weakened") == finding
+
+    write(root, {"calc.py": GOOD})
+    assert "tests_weakened" not in kinds(root)
+
+
+def test_a_rename_must_not_hide_a_kind_that_the_settings_block(root):
+    commit(write(root, {"umbrella.toml": '[gate]\nblock = ["tests_removed"]'}))
+    write(root, {"test_calc.py": TESTS.replace("\n    def test_three(self):\n", "")})
+    assert kinds(root, run=True) == {"tests_removed": "block"}
+
+
+@pytest.mark.parametrize(
+    ("half", "expected"),
+    [
+        pytest.param(HALF, CHANGED, id="unannounced"),
+        pytest.param(HALF.replace("):", "):  # deprecated"), {}, id="deprecated"),
+        pytest.param(HALF.replace("/", "*"), WEAKENED, id="its test was failing"),
+    ],
+)
+def test_removing_a_function_with_its_test(root, half, expected):
+    commit(write(root, {"calc.py": GOOD + half, "test_calc.py": WITH_HALF}))
+    write(root, {"calc.py": GOOD, "test_calc.py": TESTS})
+    assert kinds(root, run=True) == expected
+
+
+def test_a_moved_module_does_not_hide_a_loosened_test(root):
+    (root / "calc.py").unlink()
+    write(root, {"sums.py": GOOD, "test_calc.py": TESTS.replace("calc", "sums")})
+    assert kinds(root, run=True) == {}
+    write(root, {"sums.py": BAD, "test_calc.py": LOOSE.replace("calc", "sums")})
+    assert kinds(root, run=True) == WEAKENED
+
+
+def test_the_new_tests_that_fail_without_the_change_are_listed(root):
+    passing_anyway = "\n    def test_one(self):\n        self.assertEqual(double(1), 2)\n"
+    of_the_fix = "\n    def test_text(self):\n        self.assertEqual(double('2'), 4)\n"
+    source = GOOD.replace("n * 2", "int(n) * 2") + HALF
+    write(root, {"calc.py": source, "test_calc.py": WITH_HALF + passing_anyway + of_the_fix})
+    verdict = verify(root, run=True)
+    assert verdict.findings == ()
+    assert verdict.proof.replayed
+    assert sorted(name[-9:] for name in verdict.proof.fails_without_change) == [
+        "test_half",
+        "test_text",
+    ]
+
+
+def test_a_regression_test_that_passes_without_the_fix_is_suspect(root):
+    idle = "\n    def test_regression(self):\n        self.assertEqual(double(1), 2)\n"
+    write(root, {"calc.py": GOOD.replace("n * 2", "2 * n"), "test_calc.py": TESTS + idle})
+    assert kinds(root, run=True) == {"suspect_change": "warn"}
+
+
+def test_a_flaky_test_of_the_base_does_not_block(root, tmp_path, monkeypatch):
+    monkeypatch.setattr(old_failures, "_MAX_RETRIES", 3)
+    counter = str(tmp_path / "runs")
+    fails_twice = f"self.assertGreater(len(open({counter!r}).read()), 2)"
+    flaky = TESTS.replace(EXACT, f"print(file=open({counter!r}, 'a'), flush=True); {fails_twice}")
+    commit(write(root, {"test_calc.py": flaky}))
+    write(root, {"test_calc.py": TESTS})
+    assert kinds(root, run=True) == {}
+
+
+def test_any_command_is_replayed_with_the_files_that_its_check_names(root):
+    compare = "import calc; exit(str(calc.double(3)) not in open('expected.txt').read())"
+    check = {"code": compare, "tests": ["expected.txt"]}
+    commit(write(root, {"failure-lens.toml": policy(golden=check), "expected.txt": "6"}))
+    assert kinds(write(root, {"calc.py": BAD, "expected.txt": "9"}), run=True) == CHANGED
+    assert kinds(write(root, {"expected.txt": "6 or 9"}), run=True) == WEAKENED
+
+
+def test_a_linter_is_held_to_the_bases_settings(root):
+    lint = {"argv": ["{python}", "-m", "ruff", "check", "--no-cache", "."]}
+    settings = '[project]\nname = "calc"\n\n[tool.ruff.lint]\nselect = ["F"]\n'
+    commit(write(root, {"failure-lens.toml": policy(lint=lint), "pyproject.toml": settings}))
+    write(root, {"pyproject.toml": settings + 'ignore = ["F821"]\n'})
+    assert kinds(root, run=True) == {}
+    write(root, {"calc.py": GOOD + "\n\nprint(missing)\n"})
+    assert finding_of(root, "tests_weakened", run=True).file == "calc.py"
