@@ -100,7 +100,10 @@ def _failed_tests(results: Results) -> tuple[FailedTest, ...]:
     """Return each test that ran and failed once, with the message of its first failure."""
     tests: dict[FailedTest, FailedTest] = {}
     for failure in sorted(results.failures, key=lambda failure: failure.index or 0):
-        if failure.test and not failure.is_load_error and failure.test not in tests:
+        # A Rust thread's name, for one, is a test's name only in the output of a test runner.
+        if not failure.test or failure.test.runner not in results.runners:
+            continue
+        if not failure.is_load_error and failure.test not in tests:
             message = shorten_middle(first_line(failure.message)) or NO_MESSAGE
             tests[failure.test] = replace(failure.test, message=message)
     return tuple(tests.values())

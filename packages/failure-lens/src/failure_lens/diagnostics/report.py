@@ -116,7 +116,7 @@ def _shorten_tail(tail: str | None, detail: int, max_bytes: int) -> str | None:
 
 
 def _sample_places(places: Sequence[Place]) -> list[Place]:
-    """Choose each line that needs a fix of its own, but only a few of the tests that fail on one."""
+    """Choose each line that needs a fix of its own, but only a few tests of any one line."""
     first_at_line: dict[tuple[str | None, int | None], Place] = {}
     for place in places:
         first_at_line.setdefault((place.file, place.line), place)

@@ -111,6 +111,8 @@ def _root_pattern(root: Path) -> re.Pattern[str] | None:
             spellings.add(path.as_posix())
             spellings.add(repr(str(path))[1:-1])
             spellings.add(path.as_uri().removeprefix("file://"))
+    if root.root and root.name:
+        spellings.add(root.as_posix())  # on Windows, a root from another system has no drive
     if not spellings:
         return None
 

@@ -28,8 +28,8 @@ ROUTINE = re.compile(
     r"|\S+\.py:\d+: \w*Warning: |  warnings\.warn\(|All checks passed!|Success: no issues"
     r"|\d+ files? (?:already formatted|(?:would be )?left unchanged)"
     # cargo
-    r"| ++(?:Compiling|Checking|Finished|Running|Doc-tests|Downloaded|Downloading|Locking|Updating) "
-    r"(?:[\w-]++ v\d|`\w+` profile|unittests |tests/|\w+$|crates|\d+ packages?)"
+    r"| ++(?:Compiling|Checking|Finished|Running|Doc-tests|Downloaded|Downloading|Locking"
+    r"|Updating) (?:[\w-]++ v\d|`\w+` profile|unittests |tests/|\w+$|crates|\d+ packages?)"
     # npm, yarn, pnpm and turbo
     r"|npm (?:notice|warn|WARN)|npm (?:ERR!|error) *+(?:$|code (?:\d|ELIFE)|errno|path|location"
     r"|command|Lifecycle|A complete|Test f|at location|Failed at the|This is probably|\S+/_logs/)"
@@ -44,7 +44,8 @@ _EXIT_NOTICE = re.compile(
     r"(?:npm ERR! )?[Ee]xit status 1$|.* exited (?:with (?:code )?1(?:\.| during .*)?|\(1\))$"
     r"|Process completed with exit code|error Command failed with exit|\s*+ELIFECYCLE"
     r"|npm (?:ERR!|error) ++(?:(?:in )?workspace|\S++ \S++ `)|Failed(?:$|: ++\S+#)"
-    r"|.*WARNING\s++command finished with error|\s*+(?:ERR_PNPM_RECURSIVE|ERROR\s++\S++ \S++ `)"
+    r"|.*WARNING\s++command finished with error"
+    r"|\s*+(?:ERR_PNPM_RECURSIVE|ERROR\s++\S++ \S++ `)"
     r"|Summary: 1 fails"
 )
 
@@ -73,8 +74,8 @@ _FAILURE = re.compile(
 _HINT = re.compile(
     rf"{_ALONE}(?i:errors|fails?|cannot|can't|could ?n[o']t|unable|invalid|missing|undefined|unknown"
     r"|(?:un)?expect(?:ed|ing)|actual|got|received|assert\w*|mismatch\w*|differs?|refused|timeout"
-    r"|must|should|violations?|problems?|issues?|threshold|exceed\w*|conflicts?|vulnerab\w+|wrong)"
-    r"(?![\w/-]|\.\w)"
+    r"|must|should|violations?|problems?|issues?|threshold|exceed\w*|conflicts?|vulnerab\w+"
+    r"|wrong)(?![\w/-]|\.\w)"
     r"|\w\.[A-Za-z]{1,10}[:(]\d|^\s*+\d+(?::\d+|\)) |^\s*+[\^~]+$|^@@ |^diff "
 )
 _NUMBER = re.compile(r"(?<![\d.])0*+[1-9]\d*+|(?<=\.)\d++")

@@ -39,11 +39,11 @@ _START_LENGTH = 8
 _COMMON = 10  # lines that start alike
 _COMMON_SHARE = 0.4
 _USUAL_SHARE = 0.1
-_PASSED_STEP_SHARE = 0.15
+_PASSED_STEP_SHARE = 0.1
 
 
 def weigh(lines: Sequence[Line], ending_bytes: int) -> list[float]:
-    """Weigh each line. About `ending_bytes` at the end count even if nothing in them is alarming."""
+    """Weigh each line. About the last `ending_bytes` count even if they hold no alarm."""
     distances = _bytes_from_end(lines)
     alarms = _alarms(lines, distances)
     below = _inherited_from_above(lines, alarms)
@@ -54,7 +54,9 @@ def weigh(lines: Sequence[Line], ending_bytes: int) -> list[float]:
     copies: Counter[str] = Counter()
     for index, line in enumerate(lines):
         ending = _ENDING_WEIGHT * exp(-distances[index] / ending_bytes)
-        if line.sign == Sign.PLAIN and starts[_start_of(line)] >= _COMMON:
+        if line.step is None:
+            ending = 0.0
+        elif line.sign == Sign.PLAIN and starts[_start_of(line)] >= _COMMON:
             ending *= _COMMON_SHARE
         weight = max(alarms[index], below[index], above[index])
         if weight > _NEGLIGIBLE and len(line.text) > _SHORT_LINE and line.step is not None:
@@ -91,7 +93,7 @@ def _bytes_from_end(lines: Sequence[Line]) -> list[int]:
 
 
 def _alarms(lines: Sequence[Line], distances: list[int]) -> list[float]:
-    """Return how alarming each line is by itself. Late alarms, and the first of a kind, count most."""
+    """Return how alarming each line is. Late alarms, and the first of a kind, count most."""
     starts: Counter[str] = Counter()
     alarms = []
     for line, distance in zip(lines, distances, strict=True):
@@ -132,7 +134,7 @@ def _inherited_from_above(lines: Sequence[Line], alarms: list[float]) -> list[fl
 
 
 def _inherited_from_below(lines: Sequence[Line], alarms: list[float]) -> list[float]:
-    """Pass each alarm's weight up to the lines just above it, and to the headings that it is under."""
+    """Pass each alarm's weight up to the lines just above it, and to its headings."""
     inherited = []
     from_neighbour = 0.0
     from_member = 0.0

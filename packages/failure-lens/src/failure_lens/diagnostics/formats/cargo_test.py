@@ -50,6 +50,9 @@ def read(reader: LogReader) -> None:
         reader.claim(start, end + 1)
         start = end + 1
 
+    if reader.contains(_START):  # a target that never reached its total
+        reader.results.add_runner(RUNNER)
+        reader.results.stopped_early = True
     for index, panic in reader.find(_PANIC):
         end = reader.skip(_BACKTRACE, reader.next_match(_AFTER_MESSAGE, index + 1))
         is_test = panic["thread"] not in ("main", "<unnamed>")

@@ -13,7 +13,7 @@ RUNNER = "googletest"
 
 _RUN = re.compile(r"\[ RUN      \] ")
 _ENDED = re.compile(
-    r"\[(?:       OK |  SKIPPED |(?P<failed>  FAILED  ))\] (?P<name>[^\s,]+).* ms\)$"
+    r"\[(?:       OK |  SKIPPED |(?P<failed>  FAILED  ))\] (?P<name>[^\s,]++).* ms\)$"
 )
 _TOTAL = re.compile(rf"\[  (?P<outcome>PASSED|FAILED|SKIPPED) +\] (?P<count>{NUMBER}) tests?[.,]")
 # ring_test.cc:3: Failure, or from MSVC, ring_test.cc(3): error: Expected equality
@@ -58,6 +58,7 @@ def read_failures(reader: LogReader, start: int, end: int) -> int:
             first = previous_end if test_start is None else test_start
             if ended["failed"]:
                 _add_failures(reader, first, index, FailedTest(RUNNER, ended["name"]))
+                reader.results.add_runner(RUNNER)
                 found += 1
             if test_start is not None:
                 reader.claim(test_start, index)

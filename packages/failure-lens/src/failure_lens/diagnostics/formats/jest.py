@@ -49,6 +49,7 @@ def read(reader: LogReader) -> None:
         body = reader.claim(index, reader.skip(_BODY, index + 1))[1:]
         if heading["file"]:
             file = heading["file"]
+            reader.results.add_runner(RUNNER)
         elif heading["recap"]:
             is_recap = True
         elif is_recap or heading["title"] == "Console":

@@ -14,7 +14,8 @@ RUNNER = "surefire"
 _LEVEL = r"(?:\[(?:INFO|WARNING|ERROR)\] )?"
 # [ERROR] /app/src/main/java/Lamp.java:[4,30] cannot find symbol
 _COMPILE_ERROR = re.compile(
-    rf"\[ERROR\] (?:/(?=[A-Za-z]:))?(?P<file>.{{1,400}}?\.(?:java|kt|scala)):\[{LINE}(?:,\d+)?\] (?P<text>.+)"
+    rf"\[ERROR\] (?:/(?=[A-Za-z]:))?(?P<file>.{{1,400}}?\.(?:java|kt|scala))"
+    rf":\[{LINE}(?:,\d+)?\] (?P<text>.+)"
 )
 _COMPILE_DETAIL = re.compile(r"(?:\[ERROR\] )?  ++(?P<text>\S.*)")
 
@@ -30,8 +31,9 @@ _TOTAL = re.compile(
     rf"{_LEVEL}Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$"
 )
 _ADVICE = re.compile(
-    r"\[ERROR\](?:$| -> \[Help| \[Help \d| To see the full stack| Re-run Maven| For more information"
-    r"| After correcting the|   mvn <| Please refer to | See \S+ for the individual| See dump files)"
+    r"\[ERROR\](?:$| -> \[Help| \[Help \d| To see the full stack| Re-run Maven"
+    r"| For more information| After correcting the|   mvn <| Please refer to "
+    r"| See \S+ for the individual| See dump files)"
 )
 _REPEATED = re.compile(
     r"\[INFO\]|\[ERROR\] COMPILATION ERROR"

@@ -9,7 +9,7 @@ from failure_lens.diagnostics.stacks import javascript
 MARKS = (" passing (",)
 RUNNER = "mocha"
 
-_PASSING = re.compile(rf"  {NUMBER} passing \(\d+\w+\)$")
+_PASSING = re.compile(rf"  {NUMBER} passing \(\d++\w+\)$")
 _OTHER_COUNT = re.compile(rf"  {NUMBER} (?:pending|failing)$|$")
 _RESULT = re.compile(r" ++(?:[✔✓√] |\d+\) )")
 #   2) lamp

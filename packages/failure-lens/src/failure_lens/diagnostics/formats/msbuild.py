@@ -3,15 +3,16 @@
 import re
 
 from failure_lens.diagnostics.paths import Frame
-from failure_lens.diagnostics.reader import LINE, LogReader
+from failure_lens.diagnostics.reader import LINE, LogReader, frame_of
 from failure_lens.diagnostics.results import Failure
 
 MARKS = (": error ", ": warning ", ": fatal error ")
 
 _MESSAGE = re.compile(
-    rf"\s*+(?:\d+>)?(?P<file>\S.{{0,400}}?)(?:\({LINE}(?:,\d+){{0,3}}\))? ?: "
+    rf"\s*+(?P<file>\S.{{0,400}}?)(?:\({LINE}(?:,\d+){{0,3}}\))? ?: "
     r"(?:fatal )?(?P<level>error|warning) (?P<code>[A-Za-z]++\d++) ?: (?P<text>.*)"
 )
+_NUMBERED = re.compile(r" *+\d+>(?P<rest>.*)")
 _CLOSING = re.compile(
     r"Build (?:FAILED|succeeded)\.$| +\d+ (?:Warning|Error)\(s\)$|Time Elapsed \d"
     r"| +(?:Determining projects to restore|Restored |All projects are up-to-date|\S+ -> \S)"
@@ -20,22 +21,24 @@ _CLOSING = re.compile(
 
 def read(reader: LogReader) -> None:
     """Read each error once, though MSBuild repeats them all at the end."""
-    seen = set()
-    for index, match in reader.find(_MESSAGE):
-        reader.claim_line(index)
-        text = _without_project(match["text"])
-        # Without a line number, what comes first may be a tool's name, such as LINK or CSC.
-        is_file = bool(match["line"]) or "." in match["file"]
-        place = Frame(match["file"], int(match["line"] or 0) or None) if is_file else None
-        if (place, text) in seen:
-            continue
-        seen.add((place, text))
-
-        if match["level"] == "error":  # which is also what it calls a warning that fails it
-            reader.add(Failure(index, text, place, code=match["code"], is_load_error=True))
+    # A line that starts with a project's number is read later, in that project's stream.
+    seen = {numbered["rest"] for numbered in map(_NUMBERED.match, reader.lines) if numbered}
+    messages = list(reader.find(_MESSAGE))
+    for index, match in messages:
+        line = reader.claim_line(index).strip()
+        # A warning that fails the build is printed as an error.
+        if match["level"] == "error" and line not in seen:
+            seen.add(line)
+            text = _without_project(match["text"])
+            reader.add(Failure(index, text, _place(match), code=match["code"], is_load_error=True))
             reader.results.stopped_early = True
-    if seen:
+    if messages:
         reader.claim_all(_CLOSING)
+
+
+def _place(match: re.Match[str]) -> Frame | None:
+    # What comes first may be the name of a tool, such as LINK or CSC.
+    return frame_of(match) if match["line"] or "." in match["file"] else None
 
 
 def _without_project(text: str) -> str:

@@ -36,7 +36,7 @@ def _end_of_error(reader: LogReader, stack: int) -> int:
     """Return the index after an error's stack, and after its properties if there are few."""
     stack_end = reader.skip(_STACK, stack + 1)
     end = reader.skip(_PROPERTIES, stack_end)
-    # Many properties tend to hold the real cause, such as a command's output, so the excerpt gets them.
+    # Many are left for the excerpt, as they tend to hold the cause, such as a command's output.
     property_lines = sum(1 for line in reader.lines[stack_end:end] if line)
     return end if property_lines <= _MAX_PROPERTY_LINES else stack_end
 

@@ -13,7 +13,7 @@ FAILURE_SECTIONS = ("ERRORS", "FAILURES")
 BANNER = re.compile(r"=+ (?P<title>[A-Za-z][\w ]{0,60}?) =+$")
 
 # With -s, an inner run starts on the line where the outer one shows its progress.
-_START = re.compile(r"(?:\S+\.py(?:::\S+)? )?[.FEsxX]*+=+ test session starts =+$")
+_START = re.compile(r"(?:[^\s:]++(?<=\.py)\S*+ )?[.FEsxX]*+=+ test session starts =+$")
 # ===== 2 failed, 5 passed in 0.12s =====, or the same without the rules under -q
 _TOTAL = re.compile(
     r"(?:=+ )?(?:\d[\d/]*+ [a-z]++(?: (?!in )[a-z]++)?(?: \(\d+ deselected\))?,? |no tests \w+ )++"

@@ -27,7 +27,8 @@ _VERDICT_COUNT = re.compile(rf"(?:\(|, )([a-z ]{{1,30}})=({NUMBER})")
 _DOTS = re.compile(r"[.EFsxu]+$")
 _PROGRESS = re.compile(
     r".* \.\.\.(?: ok| FAIL| ERROR| skipped.*| expected failure| unexpected success)?$|[.EFsxu]+$"
-    r"|\w+ \([\w.]+\)$|Found \d+ test\(s\)|System check identified no issues|(?:Creating|Destroying) test database"
+    r"|\w+ \([\w.]+\)$|Found \d+ test\(s\)"
+    r"|System check identified no issues|(?:Creating|Destroying) test database"
 )
 
 

@@ -11,7 +11,8 @@ MARKS = ("⎯⎯", " Test Files ", "No test files found")
 RUNNER = "vitest"
 
 _START = re.compile(r" (?:RUN|DEV) +v\d")
-#  FAIL  |web| cart.test.js > cart > adds an item, or for a whole file, cart.test.js [ cart.test.js ]
+#  FAIL  |web| cart.test.js > cart > adds an item
+#  FAIL  cart.test.js [ cart.test.js ]
 _FAILED = re.compile(
     r" FAIL ++(?:\|[^|]*+\| ++)?(?P<file>.{1,400}?)(?: > (?P<test>.+)| \[ .{0,400} \])?$"
 )
@@ -60,6 +61,7 @@ def _read_failures(reader: LogReader, start: int, end: int) -> int:
                 reader.add_error(index, error, FailedTest(RUNNER, heading["test"], heading["file"]))
             else:
                 reader.add_load_error(index, error, Frame(heading["file"]))
+        reader.results.add_runner(RUNNER)
         found += len(headings)
 
     for index, _ in reader.find(_UNHANDLED, start, end):

@@ -32,7 +32,7 @@ class ParsedError:
         test: FailedTest | None = None,
         fallback: Frame | None = None,
     ) -> Failure:
-        """Place the error in the project's own code, or else at `fallback` or in its test's file."""
+        """Place the error in the project's code, or else at `fallback` or in its test's file."""
         place = paths.nearest(self.frames) or fallback
         if not place and test and test.file:
             place = Frame(test.file)

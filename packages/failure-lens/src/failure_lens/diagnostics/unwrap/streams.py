@@ -12,9 +12,8 @@ Labels are recognised by their shape, not by the runner's name:
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 _NAME = r"(?:\.(?= )|[\w@])[\w@./#:+-]{0,80}+"
 _BRACKETED = rf"(?:➤ YN\d+: )?[\[(<](?P<bracketed>{_NAME}(?: {_NAME}){{0,5}}) *+[\])>]:?"
@@ -69,16 +68,16 @@ def find_streams(lines: Sequence[str]) -> list[Stream]:
         if _NOT_A_COMMAND.match(name) or len(streams) == _MAX_STREAMS:
             continue
         stream = Stream(name, indexes, [lines[index][label_ends[index] :] for index in indexes])
-        if shape not in _PLAIN_SHAPES or name in announced or _looks_wrapped(stream):
+        if shape not in _PLAIN_SHAPES or name in announced or _looks_wrapped(stream, label_ends):
             streams.append(stream)
     return streams
 
 
-def _looks_wrapped(stream: Stream) -> bool:
+def _looks_wrapped(stream: Stream, labelled: Container[int]) -> bool:
     """Tell a runner's label from a word that a tool starts some of its own lines with.
 
     A runner labels every line: neighbouring ones, and blank or indented ones as well as the rest.
     """
-    has_neighbours = any(second == first + 1 for first, second in pairwise(stream.indexes))
+    has_neighbours = any(index + 1 in labelled for index in stream.indexes)
     unusual = sum(1 for line in stream.lines if _ECHO_OR_INDENT.match(line))
     return has_neighbours and len(stream.lines) >= _MIN_LINES and 0 < unusual < len(stream.lines)
