@@ -14,6 +14,8 @@ from umbrella import service
 from umbrella.project import compose
 from umbrella.project.root import Project
 
+NAME = "receipts"
+
 _INSTRUCTIONS = (
     "Receipts makes your claims checkable. Before you say that work is done, call verify_work and "
     "clear what blocks; if you cannot, tell the user what is unverified. Never weaken a check, "
@@ -32,7 +34,7 @@ def build(
     """Make a server that offers `verify_work` and the tools of the components in `only`."""
     instructions = [_INSTRUCTIONS]
     instructions += [text for name, text in _COMPONENT_INSTRUCTIONS.items() if name in only]
-    app = mcp.App("receipts", "\n\n".join(instructions), max_bytes)
+    app = mcp.App(NAME, "\n\n".join(instructions), max_bytes)
     if "lens" in only:
         lens = FailureLens(project.root, ci_only=project.config().ci_only)
         lens_server.register(app, lens, allow_execution=allow_execution)

@@ -79,9 +79,7 @@ def _overview(assessment: Assessment) -> dict[str, Label]:
     facts = assessment.facts
     overview = {}
     if facts.checks:
-        passed = sum(check.status.ok for check in facts.checks)
-        text = f"{passed} of {len(facts.checks)} passed on this code"
-        overview["Checks"] = Label(text, "good" if passed == len(facts.checks) else "bad")
+        overview["Checks"] = _checks_label(facts)
     if facts.checks and assessment.base:
         overview["Change"] = _change_label(facts)
         overview["Proof of change"] = _proof_label(assessment.verdict)
@@ -97,6 +95,13 @@ def _overview(assessment: Assessment) -> dict[str, Label]:
         text = f"{read:,} of {total:,} read in full"
         overview["Documents"] = Label(text, "good" if read == total else "warn")
     return overview
+
+
+def _checks_label(facts: Facts) -> Label:
+    statuses = [check.status for check in facts.checks]
+    passed = sum(status.ok for status in statuses)
+    is_good = all(status.ok or status.is_left_to_ci for status in statuses)
+    return Label(f"{passed} of {len(statuses)} passed on this code", "good" if is_good else "bad")
 
 
 def _change_label(facts: Facts) -> Label:

@@ -3,6 +3,7 @@
 import os
 from typing import Literal, NamedTuple
 
+from failure_lens.integration import describe_status
 from receipt_core.commands import Command
 from receipt_core.redact import redact
 from receipt_core.text import plural
@@ -11,18 +12,6 @@ from umbrella.models import Verdict
 from umbrella.service import Assessment
 
 Tone = Literal["good", "bad", "warn", "plain"]
-
-_ENDINGS = {
-    "failed": "failed",
-    "timeout": "timed out",
-    "launch_error": "could not start",
-    "capture_error": "lost its output",
-}
-_WITHOUT_RESULT = {
-    "not_run": "has not been run",
-    "running": "is still running",
-    "interrupted": "was interrupted",
-}
 
 
 class Label(NamedTuple):
@@ -51,17 +40,14 @@ def branch_name(assessment: Assessment) -> str | None:
 def check_label(check: CheckFacts) -> Label:
     """Say how a check stands, in words that need no glossary."""
     status = check.status
-    if status.status in _WITHOUT_RESULT:
-        return Label(_WITHOUT_RESULT[status.status], "warn")
+    tone: Tone = "bad"
     if status.ok:
-        return Label("passed", "good")
-    ending = _ENDINGS.get(status.status, status.status)
-    tone: Tone = "warn" if status.status == "passed" else "bad"
-    if status.freshness == "stale":
-        return Label(f"{ending} before the latest changes", tone)
-    if status.freshness == "unknown" and status.status == "passed":
-        return Label("passed, perhaps not on this code", tone)
-    return Label(ending, tone)
+        tone = "good"
+    elif status.is_left_to_ci:
+        tone = "plain"
+    elif status.status in ("passed", "not_run", "running", "interrupted"):
+        tone = "warn"
+    return Label(describe_status(status), tone)
 
 
 def check_command(check: CheckFacts) -> str:
