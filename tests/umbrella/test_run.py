@@ -5,7 +5,10 @@ from tests.umbrella.conftest import BAD, UNITTEST
 
 
 def ran(root, *words, code=0):
-    return [result["check"] for result in cli_json("umbrella", "run", *words, cwd=root, code=code)["results"]]
+    return [
+        result["check"]
+        for result in cli_json("umbrella", "run", *words, cwd=root, code=code)["results"]
+    ]
 
 
 def test_run_needs_no_further_flag_and_exits_by_the_result(root):

@@ -42,6 +42,9 @@ async def test_the_sdks_client_calls_every_tool(root):
         assert (await call("scope_read", path="a.md"))["text"] == "1\n2\n"
         assert (await call("scope_next"))["done"]
         assert (await call("scope_view", path="c.png"))["unseen"] == 0
+        assert (await call("scope_search", text="3"))["matches"][0]["path"] == "b.md"
+        [quote] = (await call("scope_quotes", text='It says "what no source says".'))["quotes"]
+        assert not quote["found"]
         assert (await call("scope_report"))["status"] == "COMPLETE"
         for kind in ("hypothesis", "hypothesis", "unknown"):
             await call("ledger_add", type=kind, content=f"a {kind}")

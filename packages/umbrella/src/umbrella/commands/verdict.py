@@ -54,12 +54,12 @@ def verify(
     verdict = assessment.verdict
 
     if form == "json":
-        console.write((to_json(verdict.to_dict())))
+        console.write(to_json(verdict.to_dict()))
     else:
-        console.write((printable(verdict_text(verdict))))
+        console.write(printable(verdict_text(verdict)))
     if run and form != "json":
         for check, failures in failure_reports(assessment).items():
-            console.write((printable(f"\n{check}:\n{failures}")))
+            console.write(printable(f"\n{check}:\n{failures}"))
     if console.on_github_actions():
         _show_on_github(assessment, stdout_is_json=form == "json")
     raise typer.Exit(0 if verdict.passed else 1)
