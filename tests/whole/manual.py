@@ -11,7 +11,7 @@ from tests.support import program
 
 _BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 # What differs from one run to the next: ids, digests and durations.
-_VARYING = re.compile(r"\b[0-9a-f]{8,}\b|\b\d+\.\d+ ?s\b")
+_VARYING = re.compile(r"\b[0-9a-f]{8}[0-9a-f-]*\b|\b\d+\.\d+ ?s\b")
 
 
 class Block(NamedTuple):

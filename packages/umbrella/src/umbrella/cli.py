@@ -1,4 +1,4 @@
-"""The `umbrella` command line. A command imports what it needs when it runs, so all start quickly."""
+"""The `umbrella` command line. Each command imports what it needs, so that all start quickly."""
 
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -6,7 +6,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from receipt_core import cli
-from umbrella.commands import attest, components, demo, hook, overrule, serve, setup, verdict
+from umbrella.commands import (
+    attest,
+    components,
+    demo,
+    doctor,
+    hook,
+    overrule,
+    serve,
+    setup,
+    verdict,
+)
 from umbrella.commands.components import HandedOn
 from umbrella.project.root import Project
 
@@ -17,6 +27,7 @@ app = cli.make_app(
 app.command("init")(setup.init)
 app.command("run", cls=HandedOn)(components.run)
 app.command("status", cls=HandedOn)(components.status)
+app.command("doctor")(doctor.doctor)
 app.command("verify")(verdict.verify)
 app.command("report")(verdict.report)
 app.command("attest")(attest.attest)

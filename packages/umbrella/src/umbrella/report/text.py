@@ -1,12 +1,11 @@
 """A verdict for a terminal."""
 
 from failure_lens.integration import render_analysis
-from receipt_core.text import join_some, one_line, plural
+from receipt_core.text import one_line, plural
 from umbrella.models import Verdict
 from umbrella.service import Assessment
 
 _DIAGNOSTIC_BYTES = 2500  # of each check
-_MAX_TESTS = 10
 
 
 def headline(verdict: Verdict) -> str:
@@ -32,9 +31,6 @@ def verdict_text(verdict: Verdict) -> str:
         lines.append(f"{mark} {finding.kind}: {one_line(finding.message)} [id {finding.id}]")
         lines.append(f"  next: {one_line(finding.next)}")
     lines += [f"✓ {one_line(line)}" for line in verdict.verified]
-    if verdict.proof.fails_without_change:
-        tests = join_some(verdict.proof.fails_without_change, _MAX_TESTS)
-        lines.append(f"✓ fails without the change: {one_line(tests)}")
     return "\n".join(lines)
 
 

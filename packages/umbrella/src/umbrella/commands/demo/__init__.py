@@ -1,0 +1,15 @@
+"""`umbrella demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def demo(
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the HTML report.")] = None,
+) -> None:
+    """Watch Receipts catch a bent test, on a small real project in a temporary folder."""
+    from umbrella.commands.demo.story import play
+
+    play(html and html.absolute())
