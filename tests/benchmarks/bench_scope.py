@@ -1,33 +1,41 @@
-"""Scanning and reading many files, and one large one."""
+"""Scanning, reading and searching many files, and one large one."""
 
-import os
 import time
 
 from tests.benchmarks.measure import Figure, command, peak_megabytes, ratio, seconds
 from tests.support import Server, cli, write
 
+LINES_PER_MEGABYTE = 20_000
 
-def room(root, count):
-    write(
-        root / "room",
-        {
-            f"part{n // 100}/note{n}.txt": f"Note {n}\n" + "An ordinary line of text.\n" * 40
-            for n in range(count)
-        },
-    )
-    time.sleep(0.1)
+
+def make_room(root, count):
+    files = {}
+    for number in range(count):
+        text = f"Note {number}\n" + "An ordinary line of text.\n" * 40
+        files[f"part{number // 100}/note{number}.txt"] = text
+    write(root / "room", files)
+    time.sleep(0.1)  # a file that was written just now is never trusted by its status
     return root
 
 
 def figures(folder, scale):
-    count = 10_000 * scale
-    large, small = room(folder / "large", count), room(folder / "small", 100)
+    yield from many_files(folder, 10_000 * scale)
+    yield from one_large_file(folder, min(200 * scale, 1000))
+
+
+def many_files(folder, count):
+    large = make_room(folder / "large", count)
+    small = make_room(folder / "small", 100)
+
     scan = command("scope-receipt", "scan", "room", "--fresh", cwd=large)
     hashing = command("find", "room", "-type", "f", "-exec", "sha256sum", "{}", "+", cwd=large)
     yield ratio(f"scan of {count:,} files / sha256sum", *seconds(scan, hashing, repeats=5), 10)
-    yield Figure(
-        "memory of that scan", peak_megabytes("scope-receipt", "scan", "room", cwd=large), 500, "MB"
-    )
+    memory = peak_megabytes("scope-receipt", "scan", "room", cwd=large)
+    yield Figure("memory of that scan", memory, 500, "MB")
+
+    search = command("scope-receipt", "search", "no such words", cwd=large)
+    yield ratio("search of them / their scan", *seconds(search, scan, repeats=3), 2)
+
     cli("scope-receipt", "scan", "room", cwd=small)
     with (
         Server("scope-receipt", "serve", cwd=large) as many,
@@ -35,14 +43,20 @@ def figures(folder, scale):
     ):
         taken = seconds(lambda: many.call("scope_next"), lambda: few.call("scope_next"), repeats=11)
     yield ratio("scope_next among them / among 100", *taken, 2)
-    megabytes = min(200 * scale, 1000)
-    with open(folder / "big.log", "wb") as log:
+
+
+def one_large_file(folder, megabytes):
+    log = folder / "big.log"
+    with open(log, "wb") as file:
         for _ in range(megabytes):
-            log.write(b"2026-01-01 an ordinary line of a long server log.\n" * 20_000)
-    last = ["read", "big.log", "--start", megabytes * 20_000]
-    peaks = [
-        peak_megabytes("scope-receipt", *words, cwd=folder) for words in (["scan", "big.log"], last)
-    ]
-    assert "ordinary" in cli("scope-receipt", *last, cwd=folder).stdout
-    yield Figure(f"memory to scan a {megabytes:,} MB log and read its end", max(peaks), 200, "MB")
-    os.remove(folder / "big.log")
+            file.write(b"2026-01-01 an ordinary line of a long server log.\n" * LINES_PER_MEGABYTE)
+    read_end = ["read", log.name, "--start", megabytes * LINES_PER_MEGABYTE]
+
+    scanning = peak_megabytes("scope-receipt", "scan", log.name, cwd=folder)
+    reading = peak_megabytes("scope-receipt", *read_end, cwd=folder)
+    assert "ordinary" in cli("scope-receipt", *read_end, cwd=folder).stdout
+    name = f"memory to scan a {megabytes:,} MB log and read its end"
+    yield Figure(name, max(scanning, reading), 200, "MB")
+    searching = peak_megabytes("scope-receipt", "search", "no such words", cwd=folder)
+    yield Figure("memory to search it", searching, 200, "MB")
+    log.unlink()

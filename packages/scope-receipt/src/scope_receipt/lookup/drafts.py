@@ -17,14 +17,17 @@ _ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)]|#+)\s")
 _ATTRIBUTION = re.compile(r"\s*+(?:[—―–]|--)")
 _ONLY_A_SOURCE = re.compile(r"[\s.,*_]*+(?:$|[-—―–(\[])")
 
+# Not a mark that closes, as in `end." Then`, nor one for inches, as in `5" wide`.
+_OPENING_STRAIGHT = rf'(?:(?<!\S)"|(?<![^\W_{UNSPACED}])"(?=\S))'
 # Each kind stops at its own opening mark, so that marks which are never closed cost no time.
 _QUOTATION = re.compile(
     rf"""
       (?<!`)(`++)[^`]++\1                            # code, in which marks mean something else
-    | (?<![^\W_{UNSPACED}])"(?P<straight>[^"]*+)"    # not after a digit, as in 5" wide
+    | {_OPENING_STRAIGHT}(?P<straight>[^"]*+)"
+    | {_OPENING_STRAIGHT}(?P<running_on>\w[^"]*+)\Z  # into the next paragraph
     | „(?P<low>[^„“”]*+)[“”]
-    | “(?P<curly>[^“”"]*+)[”"]
-    | “(?P<nesting>[^“”]*+)”
+    | “(?P<curly>[^“”]*+)”
+    | “(?P<mismatched>[^“”"]*+)(?:"|\Z)
     | «(?P<guillemets>[^«»]*+)»
     | »(?P<inward>[^«»\s][^«»]*+)«
     | 「(?P<corner>[^「」]*+)」

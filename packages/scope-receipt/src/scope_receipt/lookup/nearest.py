@@ -44,11 +44,13 @@ class NearestPassage:
         best_windows = nlargest(_CANDIDATES, self._windows(words), key=lambda each: each.shared)
         for window in best_windows:
             passage = words.texts[window.first : window.last + 1]
-            likeness = SequenceMatcher(None, self._words, passage).ratio()
-            if likeness > self._likeness:
-                self._likeness = likeness
-                start = words.places[window.first].start()
-                self.match = words.folded.match(start, words.places[window.last].end())
+            matcher = SequenceMatcher(None, self._words, passage)
+            if matcher.ratio() > self._likeness:
+                self._likeness = matcher.ratio()
+                shared = matcher.get_matching_blocks()[:-1]  # the last block is an empty marker
+                first = words.places[window.first + shared[0].b]
+                last = words.places[window.first + shared[-1].b + shared[-1].size - 1]
+                self.match = words.folded.match(first.start(), last.end())
 
     def _windows(self, words: Words) -> list[_Window]:
         """Return, for each word that the quotation has too, the passage that ends with it."""

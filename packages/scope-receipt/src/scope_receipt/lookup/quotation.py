@@ -22,8 +22,9 @@ _PATCH_COLUMN = re.compile(r"^[-+]", re.MULTILINE)
 _END_MARKS = " .,;:!?。，"
 
 _DASH = r"(?:--?|[–—])"
-# A wrapped line may start with the mark of a comment, a list or a block quotation.
-_SPACE = r"(?:\s*\n[ \t]*(?:(?:>+|#+|//+|\*|•)\s+)+|\s+)"
+# A wrapped line may start with the mark of a comment, a list or a block quotation. Before
+# a number, `>` may mean more.
+_SPACE = r"(?:\s*\n[ \t]*(?:(?:>+(?!\s+\d)|#+|//+|\*|•)\s+)+|\s+)"
 _LINE_BREAK = r"(?:[ \t]*\n\s*)?"
 _HYPHENATION = r"(?:-[ \t]*\n\s*)?"
 
@@ -34,7 +35,7 @@ _NUMBER_JOINER = "[.,:/'–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
 _BEFORE_WORD = re.compile(rf"{_LETTER_OR_DIGIT}(?:-\n?)?\Z")
 _BEFORE_NUMBER = re.compile(rf"(?:\d{_NUMBER_JOINER}|(?<![\w.])\.|[-^])\Z")
 _AFTER_WORD = re.compile(rf"(?:-\n?)?{_LETTER_OR_DIGIT}|'t\b")
-_AFTER_NUMBER = re.compile(rf"(?:{_NUMBER_JOINER}|\^-?)\d")
+_AFTER_NUMBER = re.compile(rf"(?:{_NUMBER_JOINER}|\^-?)\d|[%‰]")
 
 
 def fold_stretch(stretch: Stretch) -> Folded:

@@ -84,8 +84,7 @@ class Transaction:
     def scan(self) -> StoredScan:
         """Return the whole of the latest scan, with its documents in the order of their paths."""
         settings = self.settings()
-        rows = self._connection.execute(f"{_SELECT_DOCUMENTS} ORDER BY key")
-        documents = [_document(row) for row in rows]
+        documents = self._select("ORDER BY key")
         return StoredScan(settings, self.source_files(), documents, self._dropped())
 
     def salvage_scan(self) -> StoredScan | None:
@@ -99,7 +98,7 @@ class Transaction:
         with suppress(Damaged):
             return self.scan()
         documents = []
-        for row in self._connection.execute(_SELECT_DOCUMENTS):
+        for row in self._connection.execute(_SELECT_DOCUMENTS).fetchall():
             with suppress(Damaged):
                 documents.append(_document(row))
         dropped = []
@@ -110,7 +109,7 @@ class Transaction:
     def source_files(self) -> list[SourceFile]:
         """Return the files of the source as the latest scan found them."""
         files = []
-        for row in self._connection.execute("SELECT file FROM files"):
+        for row in self._connection.execute("SELECT file FROM files").fetchall():
             files += _decode(codec.decode_source_files, row["file"])
         if not files:  # a scan is never empty
             raise Damaged
@@ -137,13 +136,12 @@ class Transaction:
 
     def get(self, file_id: int | None) -> FileProgress | None:
         """Return the document with this id, unless a rescan has replaced it."""
-        row = self._connection.execute(f"{_SELECT_DOCUMENTS} WHERE id = ?", [file_id]).fetchone()
-        return _document(row) if row else None
+        documents = self._select("WHERE id = ?", file_id)
+        return documents[0] if documents else None
 
     def find(self, path: str) -> FileProgress | None:
         """Return the document at a path. Accents match in NFC or NFD, if only one file does."""
-        rows = self._connection.execute(f"{_SELECT_DOCUMENTS} WHERE key = ?", [path_key(path)])
-        candidates = [_document(row) for row in rows]
+        candidates = self._select("WHERE key = ?", path_key(path))
         if len(candidates) == 1:
             return candidates[0]
         for candidate in candidates:
@@ -165,10 +163,10 @@ class Transaction:
 
     def under(self, folder: str, limit: int = -1) -> list[FileProgress]:
         """Return the documents in a folder or an archive, in the order of their paths."""
-        query = f"{_SELECT_DOCUMENTS} WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
+        clause = "WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
         documents: list[FileProgress] = []
         for low, high in _key_ranges(folder):
-            documents += map(_document, self._connection.execute(query, [low, high, limit]))
+            documents += self._select(clause, low, high, limit)
         return documents
 
     def pending(
@@ -176,16 +174,16 @@ class Transaction:
     ) -> list[FileProgress]:
         """Return the next few documents in a folder of which `next` can give this kind."""
         # `pending > 0` lets SQLite use the partial index.
-        query = (
-            f"{_SELECT_DOCUMENTS} WHERE pending > 0 AND pending = ? AND key >= ? AND key < ? "
+        clause = (
+            "WHERE pending > 0 AND pending = ? AND key >= ? AND key < ? "
             "AND (key, id) > (?, ?) ORDER BY key, id LIMIT ?"
         )
         last_key = path_key(after.file.path) if after else ""
         last_id = after.id if after else 0
         documents: list[FileProgress] = []
         for low, high in _key_ranges(folder):
-            values = [kind, max(low, last_key), high, last_key, last_id, limit]
-            documents += map(_document, self._connection.execute(query, values))
+            start = max(low, last_key)
+            documents += self._select(clause, kind, start, high, last_key, last_id, limit)
         return documents[:limit]
 
     def save(self, document: FileProgress, coverage: Coverage) -> None:
@@ -241,6 +239,11 @@ class Transaction:
             document = self.get(file_id)
             if document:
                 yield document, its_spans
+
+    def _select(self, clause: str, *values: object) -> list[FileProgress]:
+        # All rows are fetched first: a query left open by a damaged one would hold its lock.
+        rows = self._connection.execute(f"{_SELECT_DOCUMENTS} {clause}", values).fetchall()
+        return [_document(row) for row in rows]
 
     def _review(self) -> sqlite3.Row:
         row: sqlite3.Row = self._connection.execute("SELECT * FROM review").fetchone()
