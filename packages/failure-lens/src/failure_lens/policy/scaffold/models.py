@@ -1,7 +1,9 @@
 """What `init` proposes for a project."""
 
-import shlex
 from dataclasses import dataclass
+
+from failure_lens.policy.models import ALL_FILES
+from receipt_core.commands import Command, quote
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,10 @@ class ProposedCheck:
     argv: tuple[str, ...]
     cwd: str = "."
     ci_only: bool = False  # it needs a browser or a service, so it is best left to CI
+    source: str = ""  # where it was learned from
+    env: tuple[tuple[str, str], ...] = ()
+    timeout_seconds: int = 600
+    inputs: tuple[str, ...] = ALL_FILES
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,10 @@ class SetupCommand:
 
     def __str__(self) -> str:
         """Return the command as it is typed in the project's root."""
-        command = shlex.join(self.argv)
+        command = str(Command(self.argv))
         if self.cwd == ".":
             return command
-        return f"(cd {shlex.quote(self.cwd)} && {command})"
+        return f"(cd {quote(self.cwd)} && {command})"
 
 
 @dataclass(frozen=True)
