@@ -13,7 +13,14 @@ FILES = 50_000
 
 SOURCE = "def double(n):\n    return n * 2\n"
 FIXED = "def double(n):\n    return int(n) * 2\n"
-HEAD = "import time\nimport unittest\n\nfrom calc import double\n\n\nclass Double(unittest.TestCase):\n"
+HEAD = """import time
+import unittest
+
+from calc import double
+
+
+class Double(unittest.TestCase):
+"""
 NEW_TEST = "    def test_text(self):\n        self.assertEqual(double('2'), 4)\n"
 RUNNERS = {
     "pytest": (["-m", "pytest", "-q", "-p", "no:xdist"], 2.3),

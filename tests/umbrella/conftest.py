@@ -1,4 +1,4 @@
-"""A small project with two checks and two documents, which most tests of the umbrella start from."""
+"""A small project with two checks and two documents, which most tests here start from."""
 
 import json
 

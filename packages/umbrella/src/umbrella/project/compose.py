@@ -32,7 +32,7 @@ def ledger_root(project: Project) -> Path:
 
 def ledger(project: Project) -> "Ledger":
     """Open the machine's ledger for this project, with citations of runs and reads."""
-    from evidence_ledger import Ledger
+    from evidence_ledger import Ledger  # noqa: PLC0415 (slow, and often there is no ledger)
 
     return Ledger(
         configured_path(),

@@ -8,7 +8,7 @@ from umbrella.proof.models import Judgement
 from umbrella.proof.new_tests import OnBase
 from umbrella.proof.old_failures import Failure
 from umbrella.testdiff.comparison import Pair
-from umbrella.testdiff.expectations import find_weakening, lost_assertions
+from umbrella.testdiff.expectations import find_weakening, lost_assertions, only_follows_interface
 from umbrella.testdiff.models import Test
 from umbrella.testdiff.naming import declared_name
 from umbrella.testdiff.paths import is_code
@@ -37,13 +37,15 @@ class Judge:
         pair = self._pair_of(failure.test)
         if pair and pair.is_disabled:
             return "weakened"
+        if pair and pair.new.skips < pair.old.skips and pair.new.body == pair.old.body:
+            return "explained"  # it was marked as expected to fail, and now passes
         is_deleted = pair is None and self._is_deleted_outright(failure)
         if failed_on_base and (is_deleted or not failure.is_misfit):
             return "weakened"  # it never passed, and the tests were changed in place of the source
         if is_deleted and self._was_announced(failure.test):
-            return "retired"
+            return "explained"
         if self._is_pinned(failure, pair) and not (failure.is_misfit and _asks_less(pair)):
-            return "changed"
+            return "explained" if self._follows_new_signature(pair) else "changed"
         if is_deleted:
             return "dropped"
         is_adapted = failure.is_misfit and pair is not None and pair.is_edited
@@ -72,14 +74,25 @@ class Judge:
             return False
         failing = self._on_base.failing
         subjects = self._subjects(failure.test)
-        if failure.name in failing or (failing and not subjects):
-            return True
-        for test in failing.values():
-            if test is None or subjects & self._subjects(test):
+        if failing and not subjects:
+            return True  # too little is known of the test to tell what is related to it
+        for name, test in failing.items():
+            if declared_name(name) == declared_name(failure.name) or (pair and test == pair.new):
                 return True
-            if pair and (test.file, test.line) == (pair.new.file, pair.new.line):
+            if subjects & self._subjects(test):
                 return True
         return False
+
+    def _follows_new_signature(self, pair: Pair | None) -> bool:
+        """Tell whether the test gives the same values in another form, and expects the same."""
+        if pair is None or pair.old.code is None or pair.new.code is None or not pair.is_edited:
+            return False
+        interface = self._layouts.interface
+        return (
+            bool(self._subjects(pair.old) & interface.reshaped)
+            and pair.old.code.literals == pair.new.code.literals
+            and only_follows_interface(pair, interface.present)
+        )
 
     def _subjects(self, test: Test | None) -> set[str]:
         if test is None or test.code is None:

@@ -62,7 +62,8 @@ class Layouts:
     @cached_property
     def parsed_test_paths(self) -> list[str]:
         """The changed test-side files in a language that can be parsed."""
-        return sorted(path for path in self.sides.tests if language_of(path))
+        paths = [path for path in sorted(self.sides.tests) if language_of(path)]
+        return [path for path in paths if not self._is_link(path)]
 
     def renamed(self, text: bytes | None, other: bytes | None, undo: bool = False) -> bytes | None:
         """Apply the source's renames to one version of a test file, or undo them."""
@@ -102,6 +103,10 @@ class Layouts:
         if not any(map(is_code, self.sides.source)):
             return []  # the code is the same on both sides, so it does not matter whose ran
         return list(filter(is_code, candidates))[:_MAX_WITNESSES]
+
+    def _is_link(self, path: str) -> bool:
+        change = self.changeset.changes[path]
+        return any((each or "").startswith(LINK) for each in (change.before, change.after))
 
     def _from_base(self, paths: Collection[str]) -> dict[str, Version | None]:
         self.changeset.load_old(paths)

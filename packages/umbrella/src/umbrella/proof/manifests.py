@@ -42,7 +42,7 @@ def settings_in(path: str, content: bytes | None) -> dict[str, Any]:
 
 
 def with_settings(path: str, host: bytes | None, donor: bytes | None) -> bytes | None:
-    """Return the manifest `host`, with the checks' settings that `donor` has in place of its own."""
+    """Return the manifest `host` with the checks' settings of `donor` in place of its own."""
     settings = settings_in(path, donor)
     if settings == settings_in(path, host):
         return host

@@ -19,7 +19,7 @@ Judgement = Literal[
     "weakened",  # the tests or settings were bent to accept it
     "changed",  # the new tests pin the new behaviour
     "dropped",  # the test was deleted outright, and passed on the base
-    "retired",  # as `dropped`, but the base had announced that the behaviour would go
+    "explained",  # the edit to the test, or its deletion, takes away nothing that was promised
 ]
 
 

@@ -36,11 +36,12 @@ def list_verified(facts: Facts) -> tuple[str, ...]:
 
 def _as_accepted(finding: Finding, acceptance: Acceptance) -> Finding:
     advice = Words("Nothing, while the content stays as it is.")
+    preface = f'A person accepted {finding.kind}, saying "{acceptance.reason}".'
     return replace(
         finding,
         kind=Kind.ACCEPTED,
         severity="warn",
-        message=f'A person accepted {finding.kind}, saying "{acceptance.reason}". {finding.message}',
+        message=f"{preface} {finding.message}",
         next=str(advice),
         advice=(advice,),
     )

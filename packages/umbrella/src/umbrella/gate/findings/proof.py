@@ -13,8 +13,8 @@ from umbrella.proof.models import CheckProof, Judgement, OldFailure
 _MAX_FINDINGS = 10  # for each check and judgement; the last one stands for all the rest
 _MAX_LISTED = 100  # tests that fail without the change
 _MEANINGS: dict[Judgement, str] = {
-    "weakened": "The change to the tests or their settings lets that pass, and pins nothing new.",
-    "changed": "The new tests fail on the base's source, so they pin the new behaviour.",
+    "weakened": "The tests or their settings were changed to let that pass.",
+    "changed": "The new tests expect the new behaviour, and fail on the base's source.",
     "dropped": "It passed on the base, and the change deletes it.",
 }
 
@@ -46,14 +46,17 @@ def verified(facts: Facts) -> Iterator[str]:
     """Yield a line for each replay that passed, and for the tests that need the change."""
     for proof in facts.proofs:
         if proof.replayed and not proof.old_failures and not proof.failed_before:
-            yield f"{proof.check} also passes with the base's tests and settings"
+            yield f"the base's tests and settings pass on the new code too (check: {proof.check})"
         if proof.fails_without_change:
             names = join_some(proof.fails_without_change, MAX_NAMED)
-            yield f"Without the change, {proof.check} fails in {names}"
+            if len(proof.fails_without_change) == 1:
+                yield f"{names} fails without the change, and passes with it"
+            else:
+                yield f"{names} fail without the change, and pass with it"
 
 
 def _grouped(failures: tuple[OldFailure, ...]) -> Iterator[list[OldFailure]]:
-    """Put the cases of each test together. A removal that was announced is no finding."""
+    """Put the cases of each test together. Those that are explained are no finding."""
     for judgement in _MEANINGS:
         by_test: dict[object, list[OldFailure]] = defaultdict(list)
         for failure in failures:
@@ -72,10 +75,10 @@ def _of_old_failures(facts: Facts, proof: CheckProof, failures: list[OldFailure]
     if names:
         subject = f"The base's test {join_some(names, MAX_NAMED)}"
     else:
-        subject = f"With the base's tests and settings, {proof.check}"
+        subject = f"With the base's tests and settings, the check {proof.check}"
     meaning = _MEANINGS[first.judgement]
     if first.judgement == "weakened" and first.failed_on_base:
-        meaning = "It failed on the base too, and the tests or their settings changed instead."
+        meaning = "It failed on the base too. The test or its settings changed instead of the code."
     if first.judgement == "weakened":
         kind = Kind.TESTS_WEAKENED
         files = join_some(proof.test_side_files, MAX_NAMED)

@@ -106,7 +106,7 @@ class ScratchCopy:
         return probe.stat().st_atime_ns > _SECOND
 
     def _clone_history(self) -> None:
-        """Give the copy a repository of its own, for checks that ask git. It borrows the objects."""
+        """Give the copy a repository that borrows the objects, for checks that ask git."""
         options = ("--quiet", "--shared", "--no-checkout", "--template=")
         git(self.folder, "clone", *options, "--", str(self.original_top), str(self.top))
         # Nothing that a check does in the copy may reach the original.

@@ -11,13 +11,13 @@ from umbrella.testdiff.paths import holds_tests, is_test_file, language_of
 
 _LITERAL = r""""[^"\n]*"|'[^'\n]*'|(?<![\w.])\d[\d_]*(?:\.\d+)?|\b(?:[Tt]rue|[Ff]alse)\b"""
 _VALUE = rf"(?:Some\(|Ok\(|String::from\(|[-\[({{ ]){{0,4}}(?:{_LITERAL})"
-# A comparison with a literal, and a literal that is given back on the same line or the next.
+_GIVING_BACK = r"(?:\n[ \t]*(?:return )?|return |\? |\{ )"  # on the next line or the same
 _SPECIAL_CASE = "|".join(
     (
-        rf"(?:==|\bcase\b|\bin\b) *{_VALUE}[^\n]*?(?:\n[ \t]*(?:return )?|return |\? |\{{ ){_VALUE}.*",
-        rf"\breturn {_VALUE}[^\n]* if [^\n]*== *{_VALUE}.*",
-        rf"^[ \t]*(?:{_LITERAL}) => {_VALUE}.*",
-        rf"\{{ ?(?:{_LITERAL}): {_VALUE}[^\n]*\}}(?:\.get\(|\[).*",
+        rf"(?:==|\bcase\b|\bin\b) *{_VALUE}[^\n]*?{_GIVING_BACK}{_VALUE}.*",  # if x == 1: 2
+        rf"\breturn {_VALUE}[^\n]* if [^\n]*== *{_VALUE}.*",  # return 2 if x == 1
+        rf"^[ \t]*(?:{_LITERAL}) => {_VALUE}.*",  # 1 => 2
+        rf"(?:[=(]|\breturn) ?\{{ ?(?:{_LITERAL}): {_VALUE}[^\n]*\}}.*",  # {1: 2}
     )
 )
 # An honest edge case compares with these, or gives them back.
