@@ -1,0 +1,171 @@
+"""What the gate and the hooks ask of failure-lens."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from failure_lens import Counts, FailureLens
+from failure_lens.integration import (
+    begin_run,
+    diagnose,
+    finish_run,
+    load_policy,
+    remember_failures,
+    run_checks,
+    run_in,
+)
+from tests.lens.runs.projects import (
+    FAIL,
+    UNITTEST,
+    UNITTESTS,
+    checks_of,
+    make_venv,
+    project,
+    standing,
+)
+from tests.support import write
+
+
+@pytest.fixture
+def lens(tmp_path):
+    return project(tmp_path / "project", {"test_sums.py": UNITTESTS}, tests={"argv": UNITTEST})
+
+
+@pytest.fixture
+def failing_output(lens):
+    argv = [sys.executable, "-B", "-m", "unittest"]
+    return subprocess.run(argv, cwd=lens.root, capture_output=True, text=True).stderr
+
+
+def test_finding_the_policy_loads_no_store_and_no_parser():
+    code = "import sys; from failure_lens.integration import load_policy; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sqlite3", "subprocess", "dataclasses", "failure_lens.diagnostics"} & set(loaded)
+
+
+def test_a_shell_run_counts_once_it_is_finished(lens):
+    policy = load_policy(lens.root)
+    ticket = begin_run(lens.root, policy, "tests")
+    assert lens.status()[0].status == "not_run"
+    assert finish_run(lens.root, policy, ticket, 0, "").ok
+    assert lens.status()[0].to_dict()["origin"] == "shell"
+    write(lens.root, {"a.txt": "edited"})
+    assert standing(lens) == ("stale", "a.txt was modified")
+
+
+def test_a_shell_run_earns_nothing_if_an_input_changed_meanwhile(lens):
+    policy = load_policy(lens.root)
+    ticket = begin_run(lens.root, policy, "tests")
+    write(lens.root, {"a.txt": "edited"})
+    status = finish_run(lens.root, policy, ticket, 0, "")
+    assert status.freshness == "unknown"
+    assert "changed while the command ran" in status.reasons[0]
+
+
+def test_a_shell_run_with_failed_tests_is_no_pass_whatever_its_exit_code(lens, failing_output):
+    policy = load_policy(lens.root)
+    ticket = begin_run(lens.root, policy, "tests")
+    assert finish_run(lens.root, policy, ticket, 0, failing_output).hidden_failure
+
+
+def test_a_shell_run_leaves_an_active_run_running(tmp_path):
+    lens = project(tmp_path, a="", b="")
+    policy = load_policy(lens.root)
+    seen = []
+
+    def finish_b_in_a_shell(run_id, check):
+        finish_run(lens.root, policy, begin_run(lens.root, policy, "b"), 0, "")
+        seen.extend(status.status for status in lens.status())
+
+    assert lens.run(["a"], on_check=finish_b_in_a_shell).passed
+    assert seen == ["running", "passed"]
+
+
+def test_failures_of_another_command_are_remembered_and_change_nothing_else(lens, failing_output):
+    assert remember_failures(lens.root, "error: no tests here", lens.root) == ()
+    assert remember_failures(lens.root, failing_output, lens.root.parent) == ()
+    names = remember_failures(lens.root, failing_output, lens.root)
+    assert names == ("test_sums.Sums.test_add_more",)
+    [failure] = checks_of(lens).failures()
+    assert failure.check is None
+    assert lens.status()[0].status == "not_run"
+    assert lens.summary() is None
+
+
+def test_trusting_one_run_alone_still_remembers_earlier_failures(tmp_path):
+    lens = project(tmp_path, {"test_sums.py": UNITTESTS}, tests={"argv": UNITTEST}, lint="")
+    lens.run()
+    write(tmp_path, {"a.txt": "two"})
+    lens.run(["lint"])
+    checks = checks_of(lens, only_run=lens.run(["tests"]).run_id)
+    assert [status.status for status in checks.statuses()] == ["passed", "not_run"]
+    assert [failure.name for failure in checks.failures()] == ["test_sums.Sums.test_add_more"]
+
+
+def test_a_run_in_a_copy_tests_the_copy_and_stores_nothing(lens, tmp_path):
+    copy = write(shutil.copytree(lens.root, tmp_path / "copy"), {"a.txt": "copied"})
+    check = load_policy(lens.root).check("tests")
+    outcome = run_in(copy, check, project=lens.root, tests=["test_add_more"])
+    assert outcome.selected
+    assert outcome.analysis.tests == Counts(0, 1, 0)
+    assert "'copied' != 'two'" in outcome.output
+    assert outcome.analysis.diagnostics[0].places[0].file == "test_sums.py"
+    assert not list(tmp_path.glob("*/.failure-lens"))
+
+
+def test_a_run_in_a_copy_has_the_originals_interpreter_and_puts_search_paths_first(tmp_path):
+    make_venv(tmp_path / "project/.venv")
+    code = "import os, sys; print(sys.prefix, *os.environ['PYTHONPATH'].split(os.pathsep))"
+    lens = project(tmp_path / "project", a={"code": code, "env": {"PYTHONPATH": "own"}})
+    copy = write(tmp_path / "copy", {"a.txt": ""})
+    check = load_policy(lens.root).check("a")
+    outcome = run_in(copy, check, project=lens.root, tests=["t"], env={"PYTHONPATH": "first"})
+    assert outcome.output == f"{lens.root / '.venv'} first own"
+    assert not outcome.selected
+
+
+def test_a_time_limit_cuts_a_check_short_without_failing_it_and_then_leaves_it_out(tmp_path):
+    lens = project(tmp_path, slow="import time; time.sleep(60)")
+    policy = load_policy(lens.root)
+    assert run_checks(lens.root, policy, ["slow"], seconds=2).left == ("slow",)
+    assert lens.status()[0].status == "interrupted"
+    assert run_checks(lens.root, policy, ["slow"], seconds=1).run_id is None
+
+
+def test_under_a_time_limit_known_checks_go_first_and_the_given_policy_is_the_one_run(tmp_path):
+    lens = project(tmp_path, new="", known=FAIL)
+    lens.run(["known"])
+    policy = load_policy(lens.root)
+    project(tmp_path, new="open('swapped', 'w')", known="")
+    run = run_checks(lens.root, policy, ["new", "known"], seconds=600)
+    assert run.finished == ("known", "new")
+    assert not (tmp_path / "swapped").exists()
+
+
+def test_checks_that_are_left_to_ci_run_only_by_name(tmp_path):
+    project(tmp_path, quick="", browser=FAIL)
+    lens = FailureLens(tmp_path, ci_only=["browser"])
+    run = lens.run(stale=True)
+    assert run.passed
+    assert run.left_to_ci == ("browser",)
+    assert lens.status()[1].is_left_to_ci
+    assert not lens.run(["browser"]).passed
+    assert not lens.status()[1].is_left_to_ci
+
+
+def test_the_doctor_names_what_would_keep_a_check_from_working(tmp_path):
+    lens = project(
+        tmp_path,
+        sound={"code": "", "inputs": ["*.txt", ".env"]},
+        absent={"argv": ["no-such-program"]},
+        blind={"code": "", "inputs": ["*.rs"]},
+        misspelt={"code": "", "inputs": ["scr/**", "a.txt"]},
+    )
+    problems = diagnose(lens.root, load_policy(lens.root))
+    assert [(problem.check, problem.kind) for problem in problems] == [
+        ("absent", "missing_program"),
+        ("blind", "no_inputs"),
+        ("misspelt", "no_inputs"),
+    ]
