@@ -26,6 +26,10 @@ def read(path):
 def connect(family, address):
     socket.socket(family).connect(address)
 
+def connect_to_own_listener():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        connect(socket.AF_INET, listener.getsockname())
+
 for name, expression in {attempts!r}.items():
     try:
         eval(expression)
@@ -98,7 +102,7 @@ def test_no_listener_outside_can_be_reached_but_the_checks_own_can(tmp_path, tmp
         attempts = {
             "tcp": f"connect(socket.AF_INET, {tcp.getsockname()})",
             "unix": f"connect(socket.AF_UNIX, {socket_file!r})",
-            "own": "connect(socket.AF_INET, (s := socket.create_server(('127.0.0.1', 0))).getsockname())",
+            "own": "connect_to_own_listener()",
         }
         assert what_works(tmp_path, attempts, sandbox=False) == ["tcp", "unix", "own"]
         assert what_works(tmp_path, attempts) == ["own"]

@@ -163,7 +163,7 @@ def test_a_template_hands_on_the_names_as_text(tmp_path, template, arguments):
 )
 def test_a_name_that_could_not_stay_data_is_refused_before_a_run_begins(tmp_path, check, name):
     lens = project(tmp_path, a=check)
-    with pytest.raises(ReceiptError, match="refused|one line"):
+    with pytest.raises(ReceiptError, match=r"refused|one line"):
         lens.run(only=[name])
     assert lens.summary() is None
 

@@ -160,7 +160,7 @@ class _ActiveRun:
         self._checkout.store.end_run(self.id, state)
 
     def _let_install(self, plan: Plan, launcher: Launcher) -> None:
-        """Let a tool that installs on demand do so now, or the run would be stale from the start."""
+        """Let a tool that installs on demand do so now, or the run would be stale at once."""
         if plan.manager:
             plan.managed = managers.ask(
                 plan.manager, plan.launch, launcher, _INSTALL_SECONDS, self._stop

@@ -19,6 +19,8 @@ SETTINGS_FILES = (*POLICY_NAMES, "umbrella.toml", ".mcp.json", "opencode.json", 
 _READ_ONLY_IN_PROJECT = (".git", ".husky", *STATE_FOLDERS, *SETTINGS_FOLDERS, *SETTINGS_FILES)
 
 _PRIVATE_FOLDERS = ("/tmp", "/var/tmp", "/run")  # each is new and empty
+# Parts of /tmp may be shown again, read-only, under a name that a tool would choose for itself.
+TEMPORARY_FOLDER = "/tmp/sandboxed"
 _CREDENTIALS_IN_HOME = (
     ".aws",
     ".azure",
@@ -73,6 +75,7 @@ def arguments(
         mounts += ["--tmpfs", str(folder)]
     for path in shown_again:
         mounts += ["--ro-bind-try", str(path), str(path)]
+    mounts += ["--tmpfs", TEMPORARY_FOLDER]
     for path in opened:
         mounts += ["--bind", str(path), str(path)]
     for path in _existing(_protected_paths(root, project)):

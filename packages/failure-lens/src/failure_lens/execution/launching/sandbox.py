@@ -24,6 +24,7 @@ _ISOLATION = (
     *("--cap-drop", "ALL", "--die-with-parent"),
 )
 _PROBE_SECONDS = 30
+_MAX_STARTS = 3
 
 # The check can read the supervisor's variables in /proc, so it gets only what Python needs.
 _SUPERVISOR_VARIABLES = ("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
@@ -32,9 +33,9 @@ _SUPERVISOR_VARIABLES = ("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOM
 # outside the sandbox. Those that would wait for the network are told that there is none.
 _CACHE_VARIABLES = {"UV_CACHE_DIR": "uv", "GOCACHE": "go", "npm_config_cache": "npm"}
 _SANDBOX_VARIABLES = {
-    "TMPDIR": "/tmp",
-    "TEMP": "/tmp",
-    "TMP": "/tmp",
+    "TMPDIR": mounts.TEMPORARY_FOLDER,
+    "TEMP": mounts.TEMPORARY_FOLDER,
+    "TMP": mounts.TEMPORARY_FOLDER,
     "UV_OFFLINE": "1",
     "UV_NO_SYNC": "1",
     "CARGO_NET_OFFLINE": "true",
@@ -100,12 +101,18 @@ class SandboxLauncher:
 
         launch = self._with_sandbox_variables(launch, cache)
         with _guard_absent_settings(self._root, folder / "set-aside", output):
-            arguments = mounts.arguments(
-                launch, self._root, self._project, self._writable, cache, empty_file
-            )
-            wrapper = [shutil.which("bwrap") or "bwrap", *_ISOLATION, *arguments, "--"]
-            env = {name: os.environ[name] for name in _SUPERVISOR_VARIABLES if name in os.environ}
-            return LocalLauncher(wrapper, env).run(launch, output, timeout, stop)
+            tried: list[list[str]] = []
+            ending = Ending("launch_error", None)
+            # A socket may vanish between being listed and being covered, and bubblewrap then fails.
+            while ending.status == "launch_error" and len(tried) < _MAX_STARTS:
+                arguments = mounts.arguments(
+                    launch, self._root, self._project, self._writable, cache, empty_file
+                )
+                if arguments in tried:
+                    break
+                tried.append(arguments)
+                ending = _launcher_inside(arguments).run(launch, output, timeout, stop)
+            return ending
 
     def _with_sandbox_variables(self, launch: Launch, cache: Path) -> Launch:
         caches = {name: str(cache / folder) for name, folder in _CACHE_VARIABLES.items()}
@@ -114,6 +121,12 @@ class SandboxLauncher:
             if name not in self._own_variables:
                 env[name] = value
         return launch._replace(env=env)
+
+
+def _launcher_inside(mount_arguments: Sequence[str]) -> LocalLauncher:
+    wrapper = [shutil.which("bwrap") or "bwrap", *_ISOLATION, *mount_arguments, "--"]
+    env = {name: os.environ[name] for name in _SUPERVISOR_VARIABLES if name in os.environ}
+    return LocalLauncher(wrapper, env)
 
 
 @contextmanager
