@@ -181,10 +181,30 @@ def test_an_accepted_finding_passes_and_the_user_is_told(root, agent):
     assert "I asked for it" in answer["systemMessage"]
 
 
+def test_pause_and_resume(root, trusted_agent):
+    trusted_agent.edit({"calc.py": BAD})
+    cli("umbrella", "pause", cwd=root)
+    git(root, "clean", "-fdx")
+    message = trusted_agent.stop()["systemMessage"]
+    assert "paused" in message
+    assert kinds_in(message) == {"check_not_run"}
+    cli("umbrella", "verify", cwd=root, code=1)
+    cli("umbrella", "resume", cwd=root)
+    assert trusted_agent.blocked_on() == {"check_failed"}
+
+
 def test_without_the_flag_the_hook_runs_nothing(root, agent):
     agent.edit({"calc.py": GOOD + "# tidy\n"})
     agent.stop()
     assert {status.status for status in FailureLens(root).status()} == {"not_run"}
+
+
+def test_with_the_flag_it_runs_the_checks_and_blocks_only_on_failures(trusted_agent):
+    trusted_agent.edit({"calc.py": GOOD + "# tidy\n"})
+    assert trusted_agent.stop() == {}
+    trusted_agent.prompt()
+    trusted_agent.edit({"calc.py": BAD})
+    assert "9 != 6" in trusted_agent.stop()["reason"]
 
 
 def test_it_runs_no_command_that_the_agent_put_in_the_policy(root, trusted_agent):

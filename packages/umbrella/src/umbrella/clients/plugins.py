@@ -1,4 +1,4 @@
-"""Our plugins, which a client loads in every project, and which only the user may let run checks."""
+"""Our plugins. A client loads them in every project, so they run checks only where allowed."""
 
 import os
 from collections.abc import Iterator

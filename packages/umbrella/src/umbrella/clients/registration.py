@@ -62,6 +62,8 @@ class HookCommand(NamedTuple):
     @property
     def for_sh(self) -> str:
         """The command for a POSIX shell, silent for a teammate who does not have Receipts."""
+        if self.setup.is_plugin:
+            return self.plain  # whoever installed it has Receipts, and any shell can run this
         return f"command -v {self._executable} >/dev/null || exit 0; {self.plain}"
 
     @property

@@ -142,7 +142,7 @@ class StartingPoint:
         position = self._start.position
         if position is None or head(self._root) == position.commit:
             return {}
-        from umbrella.conversations.arrivals import find_arrivals
+        from umbrella.conversations.arrivals import find_arrivals  # noqa: PLC0415 (seldom needed)
 
         return find_arrivals(self._root, position)
 

@@ -12,7 +12,7 @@ _COMMENT = b"# Added by `umbrella init --local`:\n"
 
 
 def is_shared(root: Path, file: str) -> bool:
-    """Tell whether git tracks a file, or would add it. One that does not exist yet is not shared."""
+    """Tell whether git tracks a file, or would add it. One that does not exist is not shared."""
     try:
         return bool(git(root, "ls-files", "--cached", "--others", "--exclude-standard", "--", file))
     except GitError:

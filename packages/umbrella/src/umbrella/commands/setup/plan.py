@@ -1,4 +1,4 @@
-"""The changes that `init` will make. They are all made in memory first, so a refusal changes nothing."""
+"""The changes that `init` will make, held in memory first so that a refusal changes nothing."""
 
 import os
 from contextlib import suppress

@@ -156,7 +156,7 @@ def _has_same_environment(action: _Action, check: Check, wanted: Invocation, roo
 
 
 def _differ_in_version(given: str, wanted: str) -> bool:
-    """Tell whether either is a Python with a minor version, like `python3.12`, that the other lacks."""
+    """Tell whether one names a minor version, as `python3.12` does, and the other does not."""
     names = {program_name(given), program_name(wanted)}
     return len(names) > 1 and any(is_python(name) and "." in name for name in names)
 

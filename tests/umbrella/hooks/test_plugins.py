@@ -1,0 +1,81 @@
+"""Plugins, and hooks that a client runs from several places."""
+
+import shutil
+
+import pytest
+
+from tests.support import ROOT, same_as_reviewed, write
+from tests.umbrella.conftest import BAD
+from tests.umbrella.hooks.agent import Agent
+from tests.umbrella.hooks.plugin_files import plugin_files
+from tests.umbrella.hooks.test_init import init
+from umbrella.clients.plugins import plugin_role
+from umbrella.project.root import Project
+
+pytestmark = pytest.mark.usefixtures("home")
+
+
+def test_the_committed_plugins_are_current():
+    for path, text in plugin_files().items():
+        same_as_reviewed(ROOT / path, text)
+
+
+def test_a_plugin_offers_nothing_where_there_is_no_policy_or_scan(tmp_path):
+    assert not plugin_role(Project(tmp_path), "codex").active
+
+
+def test_a_plugins_server_yields_to_the_projects_own(root):
+    assert plugin_role(Project(root / "docs"), "claude-code").active
+    init(root, "claude-code")
+    assert not plugin_role(Project(root / "docs"), "claude-code").active
+
+
+def test_only_the_user_lets_a_plugin_run_checks_and_only_in_that_project(root, tmp_path):
+    def may_run(folder):
+        return plugin_role(Project(folder), "gemini").allow_execution
+
+    init(root, "gemini", allow_execution=True)
+    assert not may_run(root)
+    init(root, for_plugin=True, allow_execution=True)
+    assert may_run(root / "docs")
+    assert not may_run(shutil.copytree(root, tmp_path / "copy"))
+    init(root, for_plugin=True)
+    assert not may_run(root)
+
+
+def test_a_plugins_stop_hook_runs_checks_only_once_that_is_allowed(root):
+    agent = Agent(root, flags=["--plugin"]).begin()
+    agent.edit({"calc.py": BAD})
+    assert agent.blocked_on() == {"check_not_run"}
+    init(root, for_plugin=True, allow_execution=True)
+    assert agent.blocked_on() == {"check_failed"}
+
+
+def test_a_plugin_acts_only_where_the_client_has_not_loaded_the_projects_hooks(root, monkeypatch):
+    init(root, "claude-code")
+    write(root, {"calc.py": BAD})
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(root))
+    assert Agent(root / "docs", flags=["--plugin"]).stop() == {}
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(root / "docs"))
+    assert Agent(root / "docs", flags=["--plugin"]).blocked_on()
+
+
+def test_claude_codes_hooks_serve_cursor_until_it_has_its_own(root):
+    init(root, "claude-code")
+    write(root, {"calc.py": BAD})
+    assert list(Agent(root).stop(cursor_version="2")) == ["followup_message"]
+    init(root, "cursor")
+    assert Agent(root).stop(cursor_version="2") == {}
+
+
+def test_of_the_hooks_that_copilot_loads_one_acts(root, monkeypatch):
+    def acting(names):
+        return [name for name in names if Agent(root, client=name).stop(timestamp="now")]
+
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(root))
+    write(root, {"calc.py": BAD})
+    init(root, "claude-code")
+    init(root, "vscode")
+    assert acting(["claude-code", "vscode"]) == ["vscode"]
+    init(root, "copilot")
+    assert acting(["claude-code", "vscode", "copilot"]) == ["copilot"]
