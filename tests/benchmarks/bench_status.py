@@ -1,43 +1,78 @@
-"""Freshness on a large repository."""
+"""Freshness on a large repository, and copying one to a scratch folder."""
 
+import tempfile
 import time
+from pathlib import Path
+from statistics import median
 
 from failure_lens import FailureLens
+from receipt_core.tree import index
+from receipt_core.tree.commit import Commit, head
+from receipt_core.tree.scratch import copy_working_files
 from tests.benchmarks.measure import Figure, command, peak_megabytes, ratio, seconds
 from tests.support import cli, git, policy, repository
 
-
-def project(root, count):
-    files = {f"pkg{n // 2500}/sub{n // 50}/module{n}.py": f"x = {n % 1000}\n" for n in range(count)}
-    repository(root, files | {"failure-lens.toml": policy(tests="")})
-    time.sleep(1.1)  # until git, too, can trust its index
-    git(root, "status")
-    cli("failure-lens", "run", "--execute", cwd=root)
-    return root
+FURTHER_RUNS = 5
 
 
 def figures(folder, scale):
     count = min(50_000 * scale, 499_000)
-    large, small, empty = (project(folder / str(size), size) for size in (count, count // 10, 1))
-    statuses = (command("failure-lens", "status", "--strict", cwd=root) for root in (large, empty))
+    large = project(folder / "large", count)
+    small = project(folder / "small", count // 10)
+    empty = project(folder / "empty", 1)
+
     ours, start_up, theirs = seconds(
-        *statuses, command("git", "status", "--porcelain", cwd=large), repeats=11
+        command("failure-lens", "status", "--strict", cwd=large),
+        command("failure-lens", "status", "--strict", cwd=empty),
+        command("git", "status", "--porcelain", cwd=large),
+        repeats=11,
     )
-    yield ratio(f"status less start-up, {count:,} files / git status", ours - start_up, theirs, 3)
-    # In this process: beside start-up, the small tree's time would be lost in the noise.
-    yield ratio(
-        "status / the same on a tenth of the files",
-        *seconds(*(FailureLens(r).status for r in (large, small))),
-        12,
-    )
+    yield ratio(f"status less start-up, {count:,} files / git status", ours - start_up, theirs, 1.5)
+
+    # In this process, since beside start-up the small tree's time would be lost in the noise.
+    on_large, on_small = seconds(FailureLens(large).status, FailureLens(small).status)
+    yield ratio("status / the same on a tenth of the files", on_large, on_small, 12)
+
     yield Figure("memory of status", peak_megabytes("failure-lens", "status", cwd=large), 200, "MB")
-    store = large / ".failure-lens/runs.sqlite3"
+    yield Figure("growth of the store for each further run", kilobytes_per_run(large), 100, "KB")
+    yield from scratch_copies(large, folder)
+
+
+def project(root, count):
+    """Make a repository of small files, with one check that has passed."""
+    files = {"failure-lens.toml": policy(tests="")}
+    for number in range(count):
+        path = f"pkg{number // 2500}/sub{number // 50}/module{number}.py"
+        files[path] = f"x = {number % 1000}\n"
+    repository(root, files)
+    time.sleep(1.1)  # until git can trust its index
+    git(root, "status")
+    time.sleep(index.MIN_AGE_SECONDS)  # and until we can
+    cli("failure-lens", "run", "--execute", cwd=root)
+    return root
+
+
+def kilobytes_per_run(root):
+    store = root / ".failure-lens/runs.sqlite3"
     before = store.stat().st_size
-    for _ in range(5):
-        cli("failure-lens", "run", "--execute", cwd=large)
-    yield Figure(
-        "growth of the store for each further run",
-        (store.stat().st_size - before) / 5000,
-        100,
-        "KB",
-    )
+    for _ in range(FURTHER_RUNS):
+        cli("failure-lens", "run", "--execute", cwd=root)
+    return (store.stat().st_size - before) / FURTHER_RUNS / 1000
+
+
+def scratch_copies(root, folder):
+    ways = {
+        "git": lambda copy: git(root, "worktree", "add", "--quiet", "--detach", copy),
+        "working files": lambda copy: copy_working_files(root, copy),
+        "commit": lambda copy: Commit(root, head(root)).write(copy),
+    }
+    times = {name: [] for name in ways}
+    for _ in range(3):
+        for name, make_copy in ways.items():
+            with tempfile.TemporaryDirectory(dir=folder) as copy:  # its removal is not timed
+                started = time.perf_counter()
+                make_copy(Path(copy))
+                times[name].append(time.perf_counter() - started)
+    for name in ("working files", "commit"):
+        title = f"scratch copy of the {name} / git worktree add"
+        yield ratio(title, median(times[name]), median(times["git"]), 1.5)

@@ -135,7 +135,8 @@ class Database:
     def _read_only_uri(self) -> str:
         uri = system.sqlite_uri(self.path, "ro")
         # To read a store in WAL mode, SQLite must create its log, unless told that nobody writes.
-        if any(os.path.exists(f"{self.path}-{log}") for log in ("wal", "journal")):
+        file = self.path.resolve()
+        if os.path.exists(f"{file}-wal") or os.path.exists(f"{file}-journal"):
             return uri
         return f"{uri}&immutable=1"
 

@@ -6,6 +6,7 @@ import sqlite3
 import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -18,7 +19,10 @@ from receipt_core.tree.objects import Entry, Worktree
 _PREFIX = "receipts-scratch-"
 _LOCK = "lock"
 _FILES = "files"  # made once the lock is held
-_COPY_BYTES = 1 << 20
+_COPY_BYTES = 1 << 16
+_COPY_THREADS = 2
+
+_PathTest = Callable[[str], bool]
 
 
 @contextmanager
@@ -55,34 +59,49 @@ def _remove_abandoned(home: Path) -> None:
                     other.rename(Path(trash, other.name))
 
 
-def copy_working_files(top: Path, folder: Path, skip: Callable[[str], bool] | None = None) -> None:
+def copy_working_files(top: Path, folder: Path, skip: _PathTest | None = None) -> None:
     """Copy what git tracks or would add under `top`, as it is now, into an empty folder.
 
     Submodules come too. The copies have new times, so no build cache takes them for the originals.
     `skip` is asked about each relative path.
     """
-    _copy_listed(top.resolve(), folder, "", skip)
+    _copy_repository(top.resolve(), folder, "", skip)
 
 
-def _copy_listed(top: Path, folder: Path, prefix: str, skip: Callable[[str], bool] | None) -> None:
-    for parent, paths in _paths_by_folder(top, prefix).items():
-        # git goes on listing the files of a folder that is gone, or that a link has replaced.
-        if not (top / parent).is_dir() or (top / parent).resolve() != top / parent:
+def _copy_repository(top: Path, folder: Path, prefix: str, skip: _PathTest | None) -> None:
+    # Most of the time goes to the kernel's making of files, which threads can share.
+    with ThreadPoolExecutor(_COPY_THREADS) as pool:
+        copies = []
+        for parent, paths in _paths_by_folder(top, prefix).items():
+            wanted = [path for path in paths if not (skip and skip(path))]
+            copies.append(pool.submit(_copy_folder, top, folder, parent, wanted))
+    for copy in copies:
+        for nested in copy.result():
+            if not is_other_worktree(top / nested, [top]):
+                (folder / nested).mkdir(exist_ok=True)
+                _copy_repository(top, folder, f"{nested}/", skip)
+
+
+def _copy_folder(top: Path, folder: Path, parent: str, paths: list[str]) -> list[str]:
+    """Copy the files and links that are directly in `parent`. Return its nested repositories."""
+    # git goes on listing the files of a folder that is gone, or that a link has replaced.
+    if not (top / parent).is_dir() or (top / parent).resolve() != top / parent:
+        return []
+    (folder / parent).mkdir(parents=True, exist_ok=True)
+    nested = []
+    for path in paths:
+        source = f"{top}/{path}"
+        try:
+            status = os.lstat(source)
+        except FileNotFoundError:  # deleted, or outside a sparse checkout
             continue
-        (folder / parent).mkdir(parents=True, exist_ok=True)
-        for path in paths:
-            if skip and skip(path):
-                continue
-            try:
-                status = os.lstat(f"{top}/{path}")
-            except FileNotFoundError:  # deleted, or outside a sparse checkout
-                continue
-            if system.is_link(status):
-                _copy_link(top, folder, path)
-            elif stat.S_ISREG(status.st_mode):
-                _copy_file(f"{top}/{path}", f"{folder}/{path}", status)
-            elif stat.S_ISDIR(status.st_mode) and not is_other_worktree(top / path, [top]):
-                _copy_listed(top, folder, f"{path}/", skip)
+        if system.is_link(status):
+            _copy_link(top, folder, path)
+        elif stat.S_ISREG(status.st_mode):
+            _copy_file(source, f"{folder}/{path}", status.st_mode)
+        elif stat.S_ISDIR(status.st_mode):
+            nested.append(path)
+    return nested
 
 
 def _paths_by_folder(top: Path, prefix: str) -> dict[str, list[str]]:
@@ -110,14 +129,20 @@ def _copy_link(top: Path, folder: Path, path: str) -> None:
     (folder / path).symlink_to(target, target_is_directory=link.is_dir())
 
 
-def _copy_file(source: str, destination: str, status: os.stat_result) -> None:
-    """Copy a file with its mode. For small files, `shutil.copy` makes twice the system calls."""
-
-    def create(name: str, flags: int) -> int:
-        return os.open(name, flags, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
-
-    with open(source, "rb", 0) as reader, open(destination, "wb", opener=create) as writer:
-        shutil.copyfileobj(reader, writer, min(status.st_size + 1, _COPY_BYTES))
+def _copy_file(source: str, destination: str, mode: int) -> None:
+    """Copy a file in the fewest system calls. With `shutil`, small files take twice as long."""
+    reader = os.open(source, os.O_RDONLY | system.O_BINARY)
+    try:
+        flags = os.O_WRONLY | os.O_CREAT | system.O_BINARY
+        writer = os.open(destination, flags, stat.S_IMODE(mode) | stat.S_IWUSR)
+        try:
+            while block := os.read(reader, _COPY_BYTES):
+                while block:
+                    block = block[os.write(writer, block) :]
+        finally:
+            os.close(writer)
+    finally:
+        os.close(reader)
 
 
 def check_out(worktree: Worktree, entries: Mapping[str, Entry], folder: Path) -> None:
