@@ -16,6 +16,7 @@ from failure_lens.policy.scaffold.models import Proposal, ProposedCheck
 from failure_lens.policy.scaffold.project import Project, is_on_path
 from failure_lens.policy.scaffold.tools import ROLES
 from receipt_core.budget import clip
+from receipt_core.commands import command
 from receipt_core.text import join_some, one_line, plural
 
 _TEST_SECONDS = 1200
@@ -26,8 +27,11 @@ _MAX_NOTE_BYTES = 400
 _BYTES_FOR_COMMENTS = 12_000
 
 
-def propose_policy(root: Path) -> Proposal:
-    """Propose a policy from the project's own files. Nothing is run or written."""
+def propose_policy(root: Path, run_command: str = "") -> Proposal:
+    """Propose a policy from the project's own files. Nothing is run or written.
+
+    `run_command` is what the policy's header tells its reader to type.
+    """
     project = Project(root, splits_workspaces=True)
     found = _find_checks(project)
     if len(_those_that_fit(found)) < len(found):
@@ -47,8 +51,9 @@ def propose_policy(root: Path) -> Proposal:
     lasting = _printable(project.notes)
     setup = tuple(dict.fromkeys(project.setup)) if checks else ()
     notes = [_summary(checks), *lasting, *_missing_programs(checks)]
-    notes += [f"Before the first run, set the project up: {command}" for command in setup]
-    policy = text.policy_text(checks, lasting)
+    notes += [f"Before the first run, set the project up: {step}" for step in setup]
+    run_command = run_command or command("failure-lens", "run", "--execute")
+    policy = text.policy_text(checks, lasting, run_command)
     return Proposal(tuple(checks), policy, tuple(map(one_line, notes)), setup)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from failure_lens.policy.models import ALL_FILES
 from failure_lens.policy.scaffold.models import ProposedCheck
 from receipt_core.budget import clip
-from receipt_core.commands import command
 from receipt_core.text import one_line
 
 _LINE_LENGTH = 100
@@ -35,9 +34,9 @@ _FOOTER = """
 """
 
 
-def policy_text(checks: Sequence[ProposedCheck], notes: Sequence[str]) -> str:
+def policy_text(checks: Sequence[ProposedCheck], notes: Sequence[str], run_command: str) -> str:
     """Return a policy that holds the checks, and the notes as comments."""
-    parts = [_HEADER.format(run=command("failure-lens", "run", "--execute"))]
+    parts = [_HEADER.format(run=run_command)]
     parts += [f"\n# {note}\n" for note in notes]
     parts.append(_ABOUT_INPUTS if checks else _NO_CHECKS)
     parts += map(check_text, checks)
