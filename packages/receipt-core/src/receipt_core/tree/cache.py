@@ -27,6 +27,11 @@ class Chunk(NamedTuple):
     has_unread: bool = False  # whether one of the files was too large to read unasked
     clean_in_index: str | None = None  # see `GitIndex.stamp`
 
+    @property
+    def name_count(self) -> int:
+        """How many names it has."""
+        return self.names.count(b"\0") + 1
+
 
 class Table(NamedTuple):
     """What was found in one listed folder."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from receipt_core.errors import ReceiptError
 from receipt_core.git import GitError, Repository, find_repository, git
 from receipt_core.tree import objects
-from receipt_core.tree.checkout import CheckoutManifest
 from receipt_core.tree.objects import Entry, Worktree
 
 
@@ -97,6 +96,9 @@ class Commit:
 
     def manifest(self, present: Mapping[str, str]) -> dict[str, str]:
         """Return what `present`, a snapshot's files, would be with this commit checked out."""
+        # The stop hook imports this module for `head`, and seldom gets here.
+        from receipt_core.tree.checkout import CheckoutManifest  # noqa: PLC0415
+
         entries = self._entries_for(present)
         return CheckoutManifest(self._worktree, self.id, entries, present).build()
 

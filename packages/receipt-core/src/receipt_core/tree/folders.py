@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from receipt_core.digest import digest
-from receipt_core.git import find_repository
 from receipt_core.tree import index, listing
 from receipt_core.tree.cache import EMPTY_TABLE, Chunk, Table, TreeCache
 from receipt_core.tree.index import GitIndex
@@ -74,10 +73,9 @@ class FolderReader:
 
     def read_folder(self, place: Place) -> Contents:
         """Read what git tracks or would add in a folder."""
-        old_count = sum(len(chunk.signatures) // 8 for chunk in self._old_table(place).chunks)
-        repository = old_count >= index.MIN_FILES and find_repository(place.real)
-        if repository:
-            return self.read_listed(place, *index.list_and_compare(place.real, repository))
+        if sum(chunk.name_count for chunk in self._old_table(place).chunks) >= index.MIN_FILES:
+            listed, git_index = index.list_and_compare(place.real)
+            return self.read_listed(place, listed, git_index)
         if place.real not in self._listings:
             self._listings[place.real] = listing.list_folder(place.real)
         return self.read_listed(place, self._listings[place.real])

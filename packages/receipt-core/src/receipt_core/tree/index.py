@@ -12,7 +12,7 @@ from bisect import bisect_left
 from pathlib import Path
 
 from receipt_core import system
-from receipt_core.git import GitError, Repository, start_git
+from receipt_core.git import GitError, find_repository, start_git
 from receipt_core.tree.listing import Listing, list_folder
 
 MIN_FILES = 2000  # with fewer, starting git takes longer than it saves
@@ -42,9 +42,9 @@ class GitIndex:
         return self._signature
 
 
-def list_and_compare(folder: Path, repository: Repository) -> tuple[Listing, GitIndex | None]:
+def list_and_compare(folder: Path) -> tuple[Listing, GitIndex | None]:
     """List a folder while git compares it with the index, if the index is old enough to help."""
-    signature = _index_signature(repository)
+    signature = _index_signature(folder)
     if signature is None:
         return list_folder(folder), None
     try:
@@ -54,13 +54,17 @@ def list_and_compare(folder: Path, repository: Repository) -> tuple[Listing, Git
     with process:
         listing = list_folder(folder)
         output, complaint = process.communicate()
-    if process.returncode or complaint or _index_signature(repository) != signature:
+    if process.returncode or complaint or _index_signature(folder) != signature:
         return listing, None
     unmatched = output.split(b"\0")[:-1] + _UNCOMPARED_ENTRY.findall(b"\0" + listing.entries)
     return listing, GitIndex(signature, [name.rstrip(b"/") for name in unmatched])
 
 
-def _index_signature(repository: Repository) -> str | None:
+def _index_signature(folder: Path) -> str | None:
+    """Return the stat signature of git's index, or None if there is none or it is too young."""
+    repository = find_repository(folder)
+    if not repository:
+        return None
     try:
         status = (repository.private / "index").stat()
     except OSError:

@@ -69,14 +69,17 @@ class _Scan:
         self._aliases: list[Place] = []
 
     def add_root(self) -> None:
+        """Add the project's own files. This comes first."""
         self._add_with_branches(Place(self._root, ""))
 
     def add_outside(self, path: str) -> None:
+        """Add a path beside the root, less what git ignores there."""
         real = _resolve(self._root / path)
         if not self._is_listed(path):
             self._add_with_branches(Place(real, path, "", (self._root,)))
 
     def add_named(self, path: str) -> None:
+        """Add what is still missing of a file or folder that counts even if it is ignored."""
         if not set(path.split("/")).isdisjoint(STATE_FOLDERS):
             return
         place = Place(_resolve(self._root / path), path, IGNORED, (self._root,))
@@ -87,30 +90,24 @@ class _Scan:
             self._add_with_branches(place)
 
     def finish(self, is_input: InputTest | None) -> Snapshot:
+        """Hash the large inputs, and return the snapshot."""
+        large = LargeFiles(self._cache, self._found, is_input)
         blocks = {}
-        for contents in self._found:
-            blocks.update({chunk.block_digest: chunk.block for chunk in contents.chunks})
-        unfinished = Snapshot(blocks)
-        large = LargeFiles(
-            self._cache, lambda path: not is_input or is_input(path, unfinished.links)
-        )
-
-        finished = {}
         for contents in self._found:
             for chunk in contents.chunks:
                 if chunk.has_unread:
                     block = large.finished_block(contents.place, chunk)
-                    finished[digest(block)] = block
+                    blocks[digest(block)] = block
                 elif chunk.block:
-                    finished[chunk.block_digest] = chunk.block
+                    blocks[chunk.block_digest] = chunk.block
         if self._aliases:
             block = self._block_of_aliases()
-            finished[digest(block)] = block
-        return Snapshot(finished, self._reader.problems + large.problems)
+            blocks[digest(block)] = block
+        return Snapshot(blocks, self._reader.problems + large.problems)
 
-    def _add_with_branches(self, *places: Place) -> None:
-        """Add places and all that they lead to, the nearest first."""
-        pending = deque(places)
+    def _add_with_branches(self, place: Place) -> None:
+        """Add a place and all that it leads to, the nearest first."""
+        pending = deque([place])
         while pending:
             contents = self._read(pending.popleft())
             if contents:
@@ -123,7 +120,8 @@ class _Scan:
             return None if is_loop else self._reader.read_file(place)
         if place.real in place.ancestors:
             return None
-        place = place._replace(prefix=place.prefix and place.prefix.rstrip("/") + "/")
+        if place.prefix and not place.prefix.endswith("/"):
+            place = place._replace(prefix=f"{place.prefix}/")
         if place.mark and place.real in self._linked_folders:
             return self._read_again(place)
         if place.mark:
@@ -131,6 +129,7 @@ class _Scan:
         return self._reader.read_folder(place)
 
     def _read_again(self, place: Place) -> Contents | None:
+        """List a linked folder under one more name, or past the limit note it as an alias."""
         if self._repeated_names >= MAX_REPEATED_NAMES:
             self._aliases.append(place)
             return None
@@ -140,11 +139,12 @@ class _Scan:
 
     def _block_of_aliases(self) -> bytes:
         """Write down the folders that were not listed again, so that a linked edit shows there."""
-        linked = [contents for contents in self._found if contents.place.mark]
-        state = digest("".join(chunk.block_digest for each in linked for chunk in each.chunks))
-        return manifest.encode(
-            {place.prefix: place.mark + ALIAS + state for place in self._aliases}
-        )
+        block_digests = []
+        for contents in self._found:
+            if contents.place.mark:
+                block_digests += [chunk.block_digest for chunk in contents.chunks]
+        value = ALIAS + digest("".join(block_digests))
+        return manifest.encode({place.prefix: place.mark + value for place in self._aliases})
 
     def _add_whole_folder(self, place: Place, is_partly_listed: bool) -> None:
         """Add all of a folder that is not in the snapshot yet, whether it is ignored or not."""
@@ -154,11 +154,10 @@ class _Scan:
         contents = self._reader.read_listed(place, listed)
         self._found.append(contents)
         for branch in _branches(contents):
-            is_nested_repository = branch.real == place.real / branch.prefix[len(place.prefix) :]
-            if is_nested_repository:
-                self._add_whole_folder(branch, is_partly_listed)
-            else:
+            if _is_link(place.real / branch.prefix.removeprefix(place.prefix)):
                 self._add_with_branches(branch)
+            else:  # a nested repository
+                self._add_whole_folder(branch, is_partly_listed)
 
     def _without_listed_files(self, place: Place, listed: Listing) -> Listing:
         """Drop the files that are known by this name, or by the name that a link leads to."""
