@@ -9,10 +9,12 @@ import venv
 
 import pytest
 
+from failure_lens.integration import Check, sandbox_problem
 from tests.support import commit, git, policy, posix_only, repository, write
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST
 from tests.umbrella.gate.support import kinds
 from umbrella import verify
+from umbrella.proof.commands import find_installer
 from umbrella.proof.scratch.copy import ScratchCopy
 
 PINNED = TESTS.replace("6", "9")
@@ -103,6 +105,33 @@ def test_a_test_that_cannot_pass_in_a_copy_is_not_blamed_on_the_change(root):
     commit(write(root, {"test_calc.py": at_home}))
     write(root, {"test_calc.py": "# a note\n" + at_home})
     assert kinds(root, run=True) == {"not_replayed": "warn"}
+
+
+@pytest.mark.parametrize(
+    ("makefile", "installer"),
+    [
+        ("test: setup\n\tpytest\nsetup:\n\tuv sync\n", "uv sync"),
+        ("test:\n\tsh ci/test.sh\n", "pip install"),
+        (".PHONY: test setup\nsetup:\n\tuv sync\ntest:\n\tpytest\n", None),
+    ],
+)
+def test_an_installer_is_found_only_where_the_check_leads(makefile, installer):
+    files = {"Makefile": makefile.encode(), "ci/test.sh": b"pip install -e .\npytest\n"}
+    assert find_installer(Check("tests", ("make", "test")), files.get) == installer
+
+
+def test_a_check_that_installs_packages_is_not_run_in_a_copy(root):
+    commit(write(root, {"failure-lens.toml": policy(tests="'pip install -e .'")}))
+    assert kinds(write(root, {"test_calc.py": PINNED}), run=True) == {"not_replayed": "warn"}
+
+
+@pytest.mark.skipif(sandbox_problem() is not None, reason="needs bubblewrap")
+def test_a_sandboxed_check_is_replayed_in_its_sandbox(root):
+    escaping = f"import os; os.system('echo x > {root}/escaped')\n"
+    commit(write(root, {"failure-lens.toml": policy(tests={**UNITTEST, "sandbox": True})}))
+    commit(write(root, {"test_calc.py": escaping + TESTS}))
+    assert kinds(write(root, {"calc.py": BAD, "test_calc.py": PINNED}), run=True) == CHANGED
+    assert not (root / "escaped").exists()
 
 
 def test_a_project_in_a_subfolder_is_replayed_beside_its_siblings(tmp_path):

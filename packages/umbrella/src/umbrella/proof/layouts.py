@@ -93,6 +93,12 @@ class Layouts:
             return tests[:_MAX_WITNESSES]
         return [path for path in candidates if not self.sides.is_tooling(path)][:_MAX_WITNESSES]
 
+    def base_has_tests(self) -> bool:
+        """Tell whether the base has any test. Before a project's first, none can be replayed."""
+        changes = self.changeset.changes
+        witnesses = self.test_witnesses(has_known_runner=True)
+        return any(path not in changes or changes[path].before for path in witnesses)
+
     def source_witnesses(self) -> list[str]:
         """List files, one of which any run on the base's source must read."""
         candidates = [

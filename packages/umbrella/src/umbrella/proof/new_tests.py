@@ -69,8 +69,8 @@ def idle_regression_tests(layouts: Layouts, on_base: OnBase) -> tuple[str, ...]:
     )
 
 
-def may_have_new_tests(layouts: Layouts) -> bool:
-    """Tell whether there is anything to try on the base."""
+def exist(layouts: Layouts) -> bool:
+    """Tell whether the change has any new or edited test to try on the base."""
     return bool(written_tests(layouts)) or _has_unparsed_tests(layouts)
 
 

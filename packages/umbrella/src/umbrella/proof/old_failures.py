@@ -8,6 +8,7 @@ from typing import NamedTuple
 from failure_lens import FailedTest
 from umbrella.proof.crossing import Crossing, is_interface_error
 from umbrella.proof.layouts import Layouts
+from umbrella.proof.models import Judgement, OldFailure
 from umbrella.proof.scratch.trials import Bench, Trial
 from umbrella.testdiff.models import Test
 from umbrella.testdiff.naming import NameIndex
@@ -37,6 +38,25 @@ class Failure(NamedTuple):
         """Whether it never came to check anything, because the interface changed."""
         return self.report is None or is_interface_error(self.report)
 
+    def recurs_in(self, trial: Trial) -> bool:
+        """Tell whether the same test failed in another run."""
+        if self.report is None:
+            return bool(self.test and NameIndex(trial.failed_tests).matching(self.test))
+        names = (self.name, self.report.name)
+        return any(report.name in names for report in trial.failed_tests)
+
+    def judged(self, judgement: Judgement, failed_on_base: bool) -> OldFailure:
+        """Return what a proof keeps of it."""
+        return OldFailure(
+            judgement=judgement,
+            test=self.name,
+            message=self.message,
+            file=self.file,
+            line=self.test.line if self.test else None,
+            declared_name=self.test.name if self.test else None,
+            failed_on_base=failed_on_base,
+        )
+
 
 def collect(crossing: Crossing, layouts: Layouts) -> list[Failure]:
     """List the failures of a replay. An interface error counts only if porting did not cure it."""
@@ -58,32 +78,23 @@ def collect(crossing: Crossing, layouts: Layouts) -> list[Failure]:
     return failures
 
 
-def without_flaky(bench: Bench, crossing: Crossing, failures: list[Failure]) -> list[Failure]:
-    """Run the failing tests again, for as long as that is cheap, and drop any that passes once."""
+def find_flaky(bench: Bench, replay: Trial, failures: list[Failure]) -> set[Failure]:
+    """Run failing tests again for as long as that is cheap, and return those that ever pass."""
+    steady = [each for each in failures if each.report in replay.failed_tests]
+    steady = [each for each in steady if not each.is_misfit]
+    flaky: set[Failure] = set()
     started = time.monotonic()
     for _ in range(_MAX_RETRIES):
-        in_last = [each for each in failures if each.report in crossing.last.failed_tests]
-        suspects = [failure for failure in in_last if not failure.is_misfit]
-        if not suspects:
+        if not steady:
             break
-        retry = bench.run(crossing.last.layout, selection(suspects, bench.runner))
-        if not retry.passed and not retry.failed_tests:
-            break
-        recovered = [failure for failure in suspects if not fails_in(retry, failure)]
-        if recovered and not retry.analysis.complete:
-            break  # the runner stopped at an earlier failure
-        failures = [failure for failure in failures if failure not in recovered]
+        retry = bench.run(replay.layout, selection(steady, bench.runner))
+        # A run that is not fully understood may have stopped before it came to a test.
+        if retry.passed or (retry.failed_tests and retry.analysis.complete):
+            flaky.update(failure for failure in steady if not failure.recurs_in(retry))
+        steady = [failure for failure in steady if failure not in flaky]
         if time.monotonic() - started > _RETRY_SECONDS:
             break
-    return failures
-
-
-def fails_in(trial: Trial, failure: Failure) -> bool:
-    """Tell whether the same test failed in another run."""
-    if failure.report is None:
-        return bool(failure.test and NameIndex(trial.failed_tests).matching(failure.test))
-    names = (failure.name, failure.report.name)
-    return any(report.name in names for report in trial.failed_tests)
+    return flaky
 
 
 def selection(failures: Iterable[Failure], runner: str | None) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from failure_lens.integration import Checks
 from receipt_core.errors import ReceiptError, describe
 from receipt_core.tree.scratch import scratch_folder
+from umbrella.proof.commands import find_installer
 from umbrella.proof.layouts import Layouts
 from umbrella.proof.models import CheckProof, Inconclusive, Permit
 from umbrella.proof.replay import Replay
@@ -27,11 +28,30 @@ def prove(
             yield from ((task, task.empty_proof(doubt)) for task in tasks)
             return
         for task in tasks:
+            hazard = _hazard(task, changeset)
+            if hazard:
+                yield task, task.empty_proof(hazard)
+                continue
             inputs = checks.inputs_of(task.check.name, checks.tree.files)
             runner = task.present.runners[0] if task.present.runners else None
             bench = Bench(copy, task.check, runner, permit)
             layouts = Layouts(changeset, task.sides, inputs)
             yield task, _prove_one(task, Replay(task, bench, layouts))
+
+
+def _hazard(task: Task, changeset: ChangeSet) -> str | None:
+    """Say why running the check in a copy could harm the original, if it could."""
+
+    def read_base(path: str) -> bytes | None:
+        return changeset.old(path) if path in changeset.changes else changeset.new(path)
+
+    installer = find_installer(task.check, changeset.new) or find_installer(task.check, read_base)
+    if installer is None or task.check.sandbox:
+        return None
+    return (
+        f"the check runs `{installer}`, which in a copy would alter the project's own environment. "
+        "Install outside the check"
+    )
 
 
 def _prove_one(task: Task, replay: Replay) -> CheckProof:

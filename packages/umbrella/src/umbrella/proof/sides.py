@@ -9,6 +9,7 @@ from failure_lens.integration import POLICY_NAMES, Check
 from receipt_core.globs import GlobSet
 from umbrella.project.config import CONFIG_NAME
 from umbrella.proof import manifests
+from umbrella.proof.commands import command_text, words
 from umbrella.testdiff.changeset import ChangeSet
 from umbrella.testdiff.paths import has_inline_tests, is_test_file, is_test_support
 
@@ -70,12 +71,12 @@ class Sides(NamedTuple):
 def is_static(check: Check) -> bool:
     """Tell from its name and command whether a check examines code, and runs no test."""
     program_words = [PurePosixPath(word).name for word in check.argv if not word.startswith("-")]
-    words = re.findall(r"[a-z0-9]+", " ".join([check.name, *program_words[:4]]).lower())
-    if check.tests or any(re.fullmatch(r"\w*test|jest|mocha|spec", word) for word in words):
+    parts = re.findall(r"[a-z0-9]+", " ".join([check.name, *program_words[:4]]).lower())
+    if check.tests or any(re.fullmatch(r"\w*test|jest|mocha|spec", part) for part in parts):
         return False
     if re.search("test|spec", check.name):
         return False
-    return any(re.fullmatch(_STATIC_WORDS, word) for word in words)
+    return any(re.fullmatch(_STATIC_WORDS, part) for part in parts)
 
 
 def sort_changes(
@@ -83,7 +84,7 @@ def sort_changes(
 ) -> Sides:
     """Sort these changed files. To a check that runs no tests, a test is one more source file."""
     own_globs = GlobSet(check.tests)
-    commands = _commands(changeset, check)
+    commands = set(words(command_text(check, changeset.new)))
     tests = set()
     settings = set()
     source = set()
@@ -108,26 +109,6 @@ def sort_changes(
             if _manifest_settings_differ(changeset, path):
                 settings.add(path)
     return Sides(frozenset(tests), frozenset(settings), frozenset(source), commands)
-
-
-def _commands(changeset: ChangeSet, check: Check) -> Collection[str]:
-    """Return the words of the check's command, and of the task files that it leads to."""
-    words = set(_words(" ".join(check.argv)))
-    folder = PurePosixPath(check.cwd)
-    if words & {"npm", "pnpm", "yarn", "bun"}:
-        manifest = str(folder / "package.json")
-        scripts = manifests.settings_in(manifest, changeset.new(manifest)).get("scripts")
-        words.update(_words(str(scripts)))
-    for program, name in (("make", "Makefile"), ("just", "justfile"), ("tox", "tox.ini")):
-        if program in words:
-            text = changeset.new(str(folder / name)) or b""
-            words.update(_words(text.decode(errors="replace")))
-    return words
-
-
-def _words(command: str) -> list[str]:
-    """Split a command into words, giving only the last part of each path."""
-    return re.findall(r"[\w.-]+(?![\w.-]*/)", command)
 
 
 def _is_settings_file(path: str, commands: Collection[str]) -> bool:

@@ -102,11 +102,12 @@ def _of_old_failures(facts: Facts, proof: CheckProof, failures: list[OldFailure]
 
 
 def _not_replayed(facts: Facts, proof: CheckProof) -> Finding:
+    reason = (proof.doubt or "").rstrip(".")
     files = join_some(proof.test_side_files, MAX_NAMED)
     return make_finding(
         facts,
         Kind.NOT_REPLAYED,
-        f"The base's tests and settings for {proof.check} could not be replayed: {proof.doubt}",
+        f"The base's tests and settings for {proof.check} could not be replayed: {reason}.",
         f"Have a person read the change to {files}.",
         content=_content(facts, proof),
         check=proof.check,

@@ -107,7 +107,7 @@ class ScratchCopy:
 
     def _clone_history(self) -> None:
         """Give the copy a repository that borrows the objects, for checks that ask git."""
-        options = ("--quiet", "--shared", "--no-checkout", "--template=")
+        options = ("--quiet", "--shared", "--no-checkout", "--template=", "--origin=origin")
         git(self.folder, "clone", *options, "--", str(self.original_top), str(self.top))
         # Nothing that a check does in the copy may reach the original.
         git(self.top, "config", "--remove-section", "remote.origin")
