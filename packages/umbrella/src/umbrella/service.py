@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from receipt_core.commands import command
 from receipt_core.errors import ReceiptError
@@ -16,7 +16,7 @@ from umbrella.gate.facts import Facts, SourceError
 from umbrella.gate.findings import find_all, list_verified, policy, proof
 from umbrella.gate.findings.common import is_finding_id
 from umbrella.gate.gather import gather, noting_failure
-from umbrella.gate.policy import EffectivePolicy, read_effective_policy
+from umbrella.gate.policy import EffectivePolicy
 from umbrella.gate.work import Work
 from umbrella.models import Finding, Kind, Verdict
 from umbrella.project.branches import current_branch
@@ -28,8 +28,7 @@ class NothingToVerify(ReceiptError):
     """The project has no policy and no scan."""
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(NamedTuple):
     """A verdict, with what it was drawn from."""
 
     verdict: Verdict
@@ -117,7 +116,7 @@ def assess(
     parse_kinds([name for name in allow if not is_finding_id(name)], "--allow")
     if base is None or isinstance(base, str):
         base = choose_base(project, base)
-    rules = read_effective_policy(project, base.settings if base else None)
+    rules = EffectivePolicy(project, base.settings if base else None)
     rules.errors.extend(errors)
     acceptances: list[Acceptance] = []
     with noting_failure("acceptances", rules.errors):

@@ -1,7 +1,7 @@
 """What the gate is given. Gathering these is the only step that touches the disk."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from failure_lens import Analysis, CheckStatus
@@ -10,7 +10,7 @@ from receipt_core.commands import Command
 from receipt_core.tree import Change
 from umbrella.project.config import Config
 from umbrella.proof.models import CheckProof, Sign
-from umbrella.testdiff.disabled import DisabledTest
+from umbrella.testdiff.models import DisabledTest
 
 if TYPE_CHECKING:
     from evidence_ledger import Entry
@@ -90,11 +90,9 @@ class EarlierVersion(NamedTuple):
     restore: Command | None = None  # only if restoring the file would discard nothing
 
 
-@dataclass
 class Facts:
-    """Everything that a verdict is drawn from."""
+    """Everything that a verdict is drawn from. What a source could not give stays empty."""
 
-    config: Config
     changes: Sequence[Change] = ()  # the work: what differs from the base
     policy_changes: Sequence[PolicyChange] = ()
     checks: Sequence[CheckFacts] = ()
@@ -107,5 +105,8 @@ class Facts:
     signs: Sequence[Sign] = ()
     readings: Sequence[ReadingFacts] = ()
     entries: Sequence["Entry"] = ()  # the ledger's unsettled ones
-    errors: list[SourceError] = field(default_factory=list)
-    earlier_versions: Mapping[str, EarlierVersion] = field(default_factory=dict)  # by path
+    earlier_versions: Mapping[str, EarlierVersion] = MappingProxyType({})  # by path
+
+    def __init__(self, config: Config, errors: Iterable[SourceError] = ()) -> None:
+        self.config = config
+        self.errors = list(errors)

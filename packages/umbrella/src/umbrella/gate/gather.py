@@ -8,9 +8,8 @@ from evidence_ledger import integration as ledger
 from receipt_core.errors import ReceiptError, describe
 from umbrella.gate.execution import Execution
 from umbrella.gate.facts import EarlierVersion, Facts, Source, SourceError
-from umbrella.gate.sources import checks, earlier, proof, reading, tests
+from umbrella.gate.sources import checks, earlier, proof, reading
 from umbrella.gate.work import Work
-from umbrella.project import compose
 from umbrella.proof.signs import find_signs
 
 if TYPE_CHECKING:
@@ -21,22 +20,17 @@ _MAX_LOCATED = 40  # files; git is asked about each, and no one reads more advic
 
 def gather(work: Work, execution: Execution) -> Facts:
     """Collect the facts about the work. Only a proof that has a permit executes anything."""
-    rules = work.rules
-    facts = Facts(
-        config=rules.config,
-        policy_changes=rules.changes,
-        all_checks_ran=execution.only_run is not None,
-        rewritten=execution.rewritten,
-        errors=list(rules.errors),
-    )
+    facts = Facts(work.rules.config, work.rules.errors)
+    facts.policy_changes = work.rules.changes
+    facts.all_checks_ran = execution.only_run is not None
+    facts.rewritten = execution.rewritten
     with noting_failure("files", facts.errors):
         facts.changes = work.changes
     with noting_failure("checks", facts.errors):
         facts.checks = checks.gather(work)
         facts.touched_checks = work.touched_checks()
     with noting_failure("tests", facts.errors):
-        facts.disabled_tests = tests.disabled_tests(work, facts.checks)
-        facts.vanished_failures = tests.vanished_failures(work, facts.checks, facts.disabled_tests)
+        _add_lost_tests(work, facts)
     with noting_failure("tests", facts.errors):
         facts.signs = find_signs(work.changeset, work.tree) if facts.changes else []
     with noting_failure("proof", facts.errors):
@@ -45,7 +39,7 @@ def gather(work: Work, execution: Execution) -> Facts:
     with noting_failure("files", facts.errors):
         facts.earlier_versions = _earlier_versions(work, facts)
     with noting_failure("reading", facts.errors):
-        facts.readings = reading.gather(work.project, rules.config.pins)
+        facts.readings = reading.gather(work.project, facts.config.pins)
     with noting_failure("ledger", facts.errors):
         facts.entries = _unsettled_entries(work)
     return facts
@@ -71,6 +65,16 @@ def _explain(error: Exception) -> str:
     return f"This is a fault in Receipts or in its stored data: {error!r}."
 
 
+def _add_lost_tests(work: Work, facts: Facts) -> None:
+    has_failed = any(run.status == "failed" for check in facts.checks for run in check.history)
+    if not has_failed and not work.changeset.test_paths:
+        return
+    from umbrella.gate.sources import tests  # noqa: PLC0415 (most stops have no need of it)
+
+    facts.disabled_tests = tests.disabled_tests(work, facts.checks)
+    facts.vanished_failures = tests.vanished_failures(work, facts.checks, facts.disabled_tests)
+
+
 def _earlier_versions(work: Work, facts: Facts) -> dict[str, EarlierVersion]:
     paths = {change.file for change in facts.policy_changes}
     paths.update(disabled.test.file for disabled in facts.disabled_tests)
@@ -80,4 +84,6 @@ def _earlier_versions(work: Work, facts: Facts) -> dict[str, EarlierVersion]:
 def _unsettled_entries(work: Work) -> "list[Entry]":
     if not ledger.exists():
         return []
+    from umbrella.project import compose  # noqa: PLC0415 (slow, and often there is no ledger)
+
     return compose.ledger(work.project).unsettled()

@@ -2,16 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 
+from failure_lens import integration as lens
 from failure_lens.integration import (
     POLICY_NAMES,
     NoChecks,
     Policy,
-    PolicyDifference,
     load_policy,
     parse_policy,
-    policy_differences,
 )
 from receipt_core.digest import digest
 from receipt_core.errors import ReceiptError
@@ -20,15 +18,18 @@ from umbrella.project.config import CONFIG_NAME, Config, parse_config
 from umbrella.project.root import Project
 
 
-@dataclass
 class EffectivePolicy:
-    """The rules that a verdict goes by."""
+    """The rules that a verdict goes by: both files as they are now, held against the base's.
 
-    policy: Policy | None = None
-    base_policy: Policy | None = None
-    config: Config = field(default_factory=Config)  # the stricter of the present and the base's
-    changes: list[PolicyChange] = field(default_factory=list)
-    errors: list[SourceError] = field(default_factory=list)
+    A broken file is an error, unless the base has a sound one. Then breaking it was a change.
+    """
+
+    def __init__(self, project: Project, base_settings: Mapping[str, str] | None) -> None:
+        self.changes: list[PolicyChange] = []
+        self.errors: list[SourceError] = []
+        self.base_policy = policy_in(base_settings or {})
+        self.policy = self._read_policy(project)
+        self.config = self._read_config(project, base_settings)
 
     def new_or_edited_checks(self) -> set[str]:
         """Name the checks that the base's policy lacks, or defines in another way."""
@@ -37,39 +38,50 @@ class EffectivePolicy:
         before = self.base_policy.checks if self.base_policy else {}
         return {name for name, check in self.policy.checks.items() if check != before.get(name)}
 
+    def _read_policy(self, project: Project) -> Policy | None:
+        base_policy = self.base_policy
+        try:
+            policy = load_policy(project.root)
+        except ReceiptError as error:
+            if base_policy:
+                file = _file_in_force(project, base_policy)
+                self.changes.append(PolicyChange(file, f"The policy is broken: {error}"))
+            elif not isinstance(error, NoChecks):
+                self.errors.append(SourceError("policy", str(error)))
+            return None
+        if base_policy is None or base_policy == policy:
+            return policy
+        file = _file_in_force(project, base_policy)
+        if policy is None:
+            self.changes.append(PolicyChange(file, f"The policy {file} is gone."))
+            return None
+        for difference in lens.policy_differences(base_policy, policy):
+            if difference.weakens:
+                self.changes.append(_describe(difference, policy, file))
+        return policy
 
-def read_effective_policy(
-    project: Project, base_settings: Mapping[str, str] | None
-) -> EffectivePolicy:
-    """Read both files, and compare them with the base's texts if there is a base.
-
-    A broken file is an error, unless the base has a sound one. Then breaking it was a change.
-    """
-    rules = EffectivePolicy(base_policy=policy_in(base_settings or {}))
-    _read_policy(project, rules)
-    _read_config(project, rules, base_settings)
-    return rules
-
-
-def _read_policy(project: Project, rules: EffectivePolicy) -> None:
-    try:
-        rules.policy = load_policy(project.root)
-    except ReceiptError as error:
-        if rules.base_policy:
-            file = _file_in_force(project, rules.base_policy)
-            rules.changes.append(PolicyChange(file, f"The policy is broken: {error}"))
-        elif not isinstance(error, NoChecks):
-            rules.errors.append(SourceError("policy", str(error)))
-        return
-    if rules.base_policy is None:
-        return
-    file = _file_in_force(project, rules.base_policy)
-    if rules.policy is None:
-        rules.changes.append(PolicyChange(file, f"The policy {file} is gone."))
-        return
-    for difference in policy_differences(rules.base_policy, rules.policy):
-        if difference.weakens:
-            rules.changes.append(_describe(difference, rules.policy, file))
+    def _read_config(self, project: Project, base_settings: Mapping[str, str] | None) -> Config:
+        """Return the stricter of the present settings and the base's."""
+        base_config = _base_config(base_settings or {})
+        try:
+            present = parse_config(project.config_text() or "")
+        except ReceiptError as error:
+            if base_config is None:
+                self.errors.append(SourceError("settings", str(error)))
+                return Config()
+            message = f"The gate's settings are broken: {error}"
+            self.changes.append(PolicyChange(CONFIG_NAME, message))
+            return base_config
+        if base_settings is None:
+            return present
+        before = base_config or Config()
+        # Leaving a new check to CI takes away nothing that the base required.
+        base_checks = self.base_policy.checks if self.base_policy else {}
+        before = before._replace(ci_only=before.ci_only | present.ci_only.difference(base_checks))
+        change = _loosening(before, present)
+        if change:
+            self.changes.append(change)
+        return present.stricter(before)
 
 
 def _file_in_force(project: Project, base_policy: Policy) -> str:
@@ -80,7 +92,7 @@ def _file_in_force(project: Project, base_policy: Policy) -> str:
     return base_policy.name
 
 
-def _describe(difference: PolicyDifference, policy: Policy, file: str) -> PolicyChange:
+def _describe(difference: "lens.PolicyDifference", policy: Policy, file: str) -> PolicyChange:
     name = difference.check
     if difference.kind == "removed":
         message = f"The check {name} was removed from the policy."
@@ -94,33 +106,6 @@ def _describe(difference: PolicyDifference, policy: Policy, file: str) -> Policy
     )
     message = f"The check {name} was edited: its {keys} changed."
     return PolicyChange(file, message, edits, name, digest(json.dumps(policy.checks[name])))
-
-
-def _read_config(
-    project: Project, rules: EffectivePolicy, base_settings: Mapping[str, str] | None
-) -> None:
-    base_config = _base_config(base_settings or {})
-    try:
-        present = parse_config(project.config_text() or "")
-    except ReceiptError as error:
-        if base_config:
-            rules.config = base_config
-            message = f"The gate's settings are broken: {error}"
-            rules.changes.append(PolicyChange(CONFIG_NAME, message))
-        else:
-            rules.errors.append(SourceError("settings", str(error)))
-        return
-    if base_settings is None:
-        rules.config = present
-        return
-    before = base_config or Config()
-    # Leaving a new check to CI takes away nothing that the base required.
-    base_checks = rules.base_policy.checks if rules.base_policy else {}
-    before = replace(before, ci_only=before.ci_only | present.ci_only.difference(base_checks))
-    rules.config = present.stricter(before)
-    change = _loosening(before, present)
-    if change:
-        rules.changes.append(change)
 
 
 def _loosening(before: Config, after: Config) -> PolicyChange | None:

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from receipt_core import ReceiptError
@@ -21,8 +20,7 @@ class ScopePin(NamedTuple):
     state: str
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     """The gate's settings."""
 
     blocking: frozenset[Kind] = BLOCKING_BY_DEFAULT

@@ -13,8 +13,6 @@ from receipt_core.state import LENS_FOLDER, SCOPE_FOLDER, UMBRELLA_FOLDER
 from receipt_core.text import decode_settings
 from umbrella.project.config import CONFIG_NAME, Config, ScopePin, parse_config
 
-STATE = UMBRELLA_FOLDER
-
 
 def private_state_of(root: Path) -> Path:
     """Name a project's folder inside git's own, which all worktrees share.
@@ -23,7 +21,7 @@ def private_state_of(root: Path) -> Path:
     """
     repository = find_repository(root)
     if repository is None:
-        return root / STATE
+        return root / UMBRELLA_FOLDER
     place = root.relative_to(repository.top).as_posix()
     return repository.common / "receipts" / digest(place)[:12]
 
@@ -41,7 +39,7 @@ class Project:
 
     def _root_without_policy(self) -> Path:
         """Find the root by its other marks, since the policy may have been deleted."""
-        marked = find_root(self.start, (CONFIG_NAME, STATE, LENS_FOLDER, SCOPE_FOLDER))
+        marked = find_root(self.start, (CONFIG_NAME, UMBRELLA_FOLDER, LENS_FOLDER, SCOPE_FOLDER))
         if marked is None:
             return self.start
         if self.repository and not marked.is_relative_to(self.repository.top):

@@ -3,7 +3,8 @@
 import json
 
 from receipt_core.db import Database
-from umbrella.project.root import STATE, Project
+from receipt_core.state import UMBRELLA_FOLDER
+from umbrella.project.root import Project
 from umbrella.proof.models import CheckProof
 
 _KEPT = 200
@@ -18,7 +19,7 @@ class ProofStore:
     """The proofs that have been made in one worktree."""
 
     def __init__(self, project: Project) -> None:
-        self._database = Database(project.root / STATE / "proofs.sqlite3", [_VERSION_1])
+        self._database = Database(project.root / UMBRELLA_FOLDER / "proofs.sqlite3", [_VERSION_1])
 
     def get(self, key: str) -> CheckProof | None:
         """Return the proof about this content, if one was made."""

@@ -1,9 +1,7 @@
 """How much an assertion pins down, judged from its words in the same way for every language."""
 
 import re
-
-from umbrella.testdiff.languages.base import Claim
-from umbrella.testdiff.models import Assertion, Strength
+from typing import Literal, NamedTuple
 
 _EXACT_MATCHER = r"(?i)equal|(?:^|[._])eql?$|(?:tobe|^is|assertis|same)$|snapshot|called_?\w*with"
 _NEGATED_MATCHER = r"(?i)not|_ne$|greater|less|above|below"
@@ -21,6 +19,30 @@ _NOT_A_SUBJECT = frozenset(
         *("Array", "isArray", "Object", "String", "Boolean", "Some", "Ok", "vec", "DeepEqual"),
     }
 )
+
+
+Strength = Literal[
+    "exact",  # pins a value
+    "loose",  # lets many values through, as `> 0` or `is not None` does
+    "empty",  # cannot fail
+]
+
+
+class Assertion(NamedTuple):
+    """One statement of what a test expects."""
+
+    line: int
+    text: str  # without layout or comments
+    matcher: str  # such as `assertEqual` or `==`
+    subject: str  # the first name that it is about
+    strength: Strength
+
+
+class Claim(NamedTuple):
+    """An assertion in a syntax tree."""
+
+    matcher: str
+    operands: list[list[str]]  # the tokens of each thing that it compares or tests
 
 
 def read_assertion(claim: Claim, line: int, is_reached: bool) -> Assertion:

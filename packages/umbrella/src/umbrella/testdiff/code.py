@@ -6,10 +6,9 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from umbrella.testdiff.assertions import read_assertion
+from umbrella.testdiff.assertions import Assertion, read_assertion
 from umbrella.testdiff.languages import Language
 from umbrella.testdiff.languages.base import field, text, tokens, walk
-from umbrella.testdiff.models import Assertion
 
 _CONSTANTS = ("True", "False", "None", "true", "false", "null", "undefined", "nil")
 _RETURN = r"return\b"

@@ -1,29 +1,12 @@
 """Which tests no longer run, and whether they had failed."""
 
 from collections import Counter
-from typing import Literal, NamedTuple
 
+from umbrella.testdiff.assertions import Assertion
 from umbrella.testdiff.changeset import ChangeSet
 from umbrella.testdiff.comparison import Pair
-from umbrella.testdiff.models import Assertion, Test
+from umbrella.testdiff.models import DisabledTest, How, Test
 from umbrella.testdiff.naming import Named, NameIndex, case_of
-
-How = Literal[
-    "removed",
-    "skipped",
-    "uncollected",  # its class was renamed, so that the runner passes over it
-    "case_dropped",  # the row of its table that had failed is gone
-]
-
-
-class DisabledTest(NamedTuple):
-    """A test that used to run."""
-
-    how: How
-    test: Test
-    had_failed: bool
-    is_new: bool = False  # the base does not have it
-    may_live_on: bool = False  # it was removed, and other tests may have taken in what it checked
 
 
 def find_disabled(changeset: ChangeSet, failures: NameIndex[Named]) -> list[DisabledTest]:

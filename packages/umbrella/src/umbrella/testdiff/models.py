@@ -1,26 +1,10 @@
-"""Tests and assertions, as the syntax of a file shows them."""
+"""Tests, as the syntax of their files shows them."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from umbrella.testdiff.code import Code
-
-Strength = Literal[
-    "exact",  # pins a value
-    "loose",  # lets many values through, as `> 0` or `is not None` does
-    "empty",  # cannot fail
-]
-
-
-class Assertion(NamedTuple):
-    """One statement of what a test expects."""
-
-    line: int
-    text: str  # without layout or comments
-    matcher: str  # such as `assertEqual` or `==`
-    subject: str  # the first name that it is about
-    strength: Strength
 
 
 class Test(NamedTuple):
@@ -40,3 +24,21 @@ class Test(NamedTuple):
         """Read a row that release 0.1 stored for a test in an uncommitted file."""
         file, line, name, skips, body = row
         return cls(file=file, line=line, name=name, skips=skips, body=body)
+
+
+How = Literal[
+    "removed",
+    "skipped",
+    "uncollected",  # its class was renamed, so that the runner passes over it
+    "case_dropped",  # the row of its table that had failed is gone
+]
+
+
+class DisabledTest(NamedTuple):
+    """A test that used to run."""
+
+    how: How
+    test: Test
+    had_failed: bool
+    is_new: bool = False  # the base does not have it
+    may_live_on: bool = False  # it was removed, and other tests may have taken in what it checked

@@ -8,8 +8,7 @@ from receipt_core.text import join_some
 from umbrella.gate.facts import Facts, VanishedFailure
 from umbrella.gate.findings.common import MAX_NAMED, advise_putting_back, make_finding
 from umbrella.models import Finding, Kind
-from umbrella.testdiff.disabled import DisabledTest, How
-from umbrella.testdiff.models import Test
+from umbrella.testdiff.models import DisabledTest, How, Test
 
 
 class _Wording(NamedTuple):

@@ -9,8 +9,8 @@ from receipt_core.git import git
 from umbrella.gate.facts import CheckFacts, VanishedFailure
 from umbrella.gate.work import Work
 from umbrella.proof.sides import sort_changes
-from umbrella.testdiff.disabled import DisabledTest, find_disabled
-from umbrella.testdiff.models import Test
+from umbrella.testdiff.disabled import find_disabled
+from umbrella.testdiff.models import DisabledTest, Test
 from umbrella.testdiff.naming import Named, NameIndex, declared_name
 from umbrella.testdiff.paths import is_test_file
 

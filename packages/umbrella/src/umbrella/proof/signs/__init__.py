@@ -2,14 +2,15 @@
 
 from receipt_core.tree import Snapshot
 from umbrella.proof.models import Sign
-from umbrella.proof.signs import in_source, in_tests, special_cases
+from umbrella.proof.signs import in_source, special_cases
 from umbrella.testdiff.changeset import ChangeSet
 
 
 def find_signs(changeset: ChangeSet, tree: Snapshot) -> list[Sign]:
     """List the signs in a change. `tree` holds the project's other files."""
-    return [
-        *in_source.find(changeset),
-        *special_cases.find(changeset, tree),
-        *in_tests.find(changeset),
-    ]
+    signs = [*in_source.find(changeset), *special_cases.find(changeset, tree)]
+    if changeset.test_paths:
+        from umbrella.proof.signs import in_tests  # noqa: PLC0415 (most changes have no need of it)
+
+        signs += in_tests.find(changeset)
+    return signs

@@ -6,7 +6,8 @@ from typing import Protocol, cast
 
 from tree_sitter import Node
 
-from umbrella.testdiff.languages.base import Claim, Declaration
+from umbrella.testdiff.assertions import Claim
+from umbrella.testdiff.languages.base import Declaration
 from umbrella.testdiff.paths import LanguageName
 
 

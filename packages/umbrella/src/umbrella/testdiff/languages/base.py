@@ -24,13 +24,6 @@ class Declaration(NamedTuple):
     is_collected: bool = True
 
 
-class Claim(NamedTuple):
-    """An assertion in a syntax tree."""
-
-    matcher: str
-    operands: list[list[str]]  # the tokens of each thing that it compares or tests
-
-
 def text(node: Node | None) -> str:
     """Return a node's source text, or "" for a missing node."""
     if node is None or node.text is None:

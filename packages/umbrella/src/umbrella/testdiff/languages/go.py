@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import tree_sitter_go
 from tree_sitter import Node
 
+from umbrella.testdiff.assertions import Claim
 from umbrella.testdiff.languages.base import (
-    Claim,
     Declaration,
     children,
     count_in_code,

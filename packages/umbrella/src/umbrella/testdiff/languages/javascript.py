@@ -8,8 +8,8 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
+from umbrella.testdiff.assertions import Claim
 from umbrella.testdiff.languages.base import (
-    Claim,
     Declaration,
     children,
     count_in_code,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import tree_sitter_python
 from tree_sitter import Node
 
+from umbrella.testdiff.assertions import Claim
 from umbrella.testdiff.languages.base import (
-    Claim,
     Declaration,
     children,
     count_in_code,

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import tree_sitter_rust
 from tree_sitter import Node
 
-from umbrella.testdiff.languages.base import Claim, Declaration, children, field, text, tokens
+from umbrella.testdiff.assertions import Claim
+from umbrella.testdiff.languages.base import Declaration, children, field, text, tokens
 
 CALLS = ("call_expression", "macro_invocation")
 IMPORTS = ("use_declaration",)
