@@ -14,7 +14,7 @@ from receipt_core.errors import ReceiptError
 MAX_LENGTH = 2000  # characters
 MAX_ALTERNATIVES = 256  # that the braces of one glob may stand for
 
-_BRACKETS = r"\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]/])*+\]"
+_BRACKETS = r"\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+\]"
 _TOKEN = re.compile(rf"\\.|\*+|{_BRACKETS}|.", re.DOTALL)
 _BRACKET_MEMBER = re.compile(r"\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _NAMED_CLASSES = {
