@@ -11,7 +11,6 @@ from pathlib import Path
 from receipt_core import system
 from receipt_core.errors import ReceiptError, describe
 from receipt_core.state import state_folder
-from receipt_core.state import write_private as write_private
 
 BUSY_SECONDS = 15.0
 
