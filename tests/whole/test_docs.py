@@ -18,9 +18,11 @@ each_page = pytest.mark.parametrize(
 
 @posix_only
 @each_page
-def test_the_examples_do_what_the_page_says(page, root):
+def test_the_examples_do_what_the_page_says(page, root, tmp_path):
     """A page starts in the tests' small project. A block with a title is saved as that file."""
     folder = write(root, {"build.log": "calc.py:2:1: F821 Undefined name `n`\n"})
+    if page.name == "tutorial.md":
+        folder = tmp_path  # it makes a project of its own
     for block in manual.blocks(page.read_text(encoding="utf-8")):
         if block.title:
             write(folder, {block.title: block.text})
