@@ -228,6 +228,8 @@ def test_cargo_gets_filters(tmp_path, tests, arguments):
     assert added_arguments(tmp_path, "cargo test", tests) == arguments
 
 
+# The user's own, found before the tests replace HOME: filling a new one takes half a minute.
+GO_CACHE = os.environ.get("GOCACHE") or os.path.expanduser("~/.cache/go-build")
 GO_TESTS = """package a
 import "testing"
 func TestAdd(t *testing.T) {
@@ -240,7 +242,7 @@ func TestAddMore(t *testing.T) {}
 
 @needs("go")
 def test_go_runs_just_the_failed_subtest(tmp_path, monkeypatch):
-    monkeypatch.setenv("GOCACHE", os.environ.get("GOCACHE") or str(tmp_path.parent / "go-cache"))
+    monkeypatch.setenv("GOCACHE", GO_CACHE)
     check = {"argv": ["go", "test", "./..."], "timeout_seconds": 600}
     lens = project(tmp_path, {"go.mod": "module a\ngo 1.20", "a_test.go": GO_TESTS}, tests=check)
     lens.run()
