@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from failure_lens.diagnostics.compare import fails_as_before
 from failure_lens.diagnostics.models import Analysis, Counts
 from failure_lens.models import CheckStatus, Origin, Status
 from failure_lens.policy.models import Policy
@@ -148,6 +147,8 @@ class Checks:
 
     def failed_on(self, check: str, base_files: Mapping[str, str]) -> bool:
         """Tell whether each of the check's present failures is also in a stored run on the base."""
+        from failure_lens.diagnostics.compare import fails_as_before  # noqa: PLC0415 (slow)
+
         latest = self._checker.deciding_record(check)
         if latest is None or latest.status != "failed" or latest.partial:
             return False
