@@ -53,6 +53,15 @@ def test_well_known_variables_are_passed_on_and_never_make_a_run_stale(tmp_path,
     assert standing(lens) == FRESH
 
 
+def test_naming_a_variable_that_we_set_leaves_it_as_the_caller_has_it(tmp_path, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    code = "import os; exit('NO_COLOR' in os.environ)"
+    lens = project(tmp_path, usual=code, coloured={"code": code, "pass_env": ["NO_COLOR"]})
+    usual, coloured = lens.run().results
+    assert (usual.status, coloured.status) == ("failed", "passed")
+    assert coloured.missing_env == ()
+
+
 def test_a_variable_is_compared_only_by_an_asker_who_has_it(tmp_path, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "one")
     lens = project_that_passed(tmp_path, pass_env=["DATABASE_URL"])

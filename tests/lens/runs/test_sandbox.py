@@ -75,6 +75,13 @@ def test_a_check_writes_only_in_the_project_a_private_tmp_and_its_writable_paths
 
 
 @sandboxed
+def test_a_link_in_the_project_does_not_make_its_target_writable(tmp_path, home):
+    root = write(tmp_path / "project", {"a.txt": ""})
+    (root / "out").symlink_to(home)
+    assert what_works(root, {"home": "write('out/notes.txt')"}, writable=["out"]) == []
+
+
+@sandboxed
 def test_a_settings_file_that_a_check_creates_is_set_aside(tmp_path):
     what_works(tmp_path, {"settings": "write('.mcp.json')"})
     assert not (tmp_path / ".mcp.json").exists()

@@ -113,7 +113,7 @@ class _Tools:
         running = lens.summary(job.run_id) if job.run_id else None
         if running:
             return self._run_json(replace(running, executed=True))
-        return {"passed": None, "state": "running", "run_id": None, "project": str(lens.root)}
+        return _starting(lens)
 
     def get_run_summary(
         self,
@@ -131,6 +131,8 @@ class _Tools:
         for job in jobs:
             if run_id in (None, "latest") or (job.run_id or "").startswith(str(run_id)):
                 job.wait()
+                if job.run_id is None and not job.outcome.done():
+                    return _starting(lens)  # the latest stored run is still an earlier one
         run = lens.summary(run_id, compare_to)
         if run is None:
             return {"found": False}
@@ -180,3 +182,8 @@ class _Tools:
         """Report a run with its verdict first, where a model reads first."""
         data = run_view.as_json(run, min(max_bytes, self._app.max_bytes), offset)
         return {"passed": data["passed"]} | data
+
+
+def _starting(lens: FailureLens) -> Json:
+    """Answer for a run that has not got as far as its first check."""
+    return {"passed": None, "state": "running", "run_id": None, "project": str(lens.root)}

@@ -1,5 +1,6 @@
 """Running one check once, and understanding its output. Nothing here is stored."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -47,7 +48,9 @@ def launcher_for(check: Check, root: Path, project: Path, also_writable: Path | 
     """Choose how to run a check in `root`, which is `project` or a copy of it."""
     if not check.sandbox:
         return LocalLauncher()
-    writable = [root / Path(path).expanduser() for path in check.writable]
+    named = [Path(os.path.normpath(root / os.path.expanduser(path))) for path in check.writable]
+    # The project is writable anyway, and a link that is put in it must not open its target.
+    writable = [path for path in named if not path.is_relative_to(root)]
     if also_writable:
         writable.append(also_writable)
     return SandboxLauncher(root, project, writable, own_variables=list(dict(check.env)))

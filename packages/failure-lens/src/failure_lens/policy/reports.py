@@ -9,7 +9,10 @@ from receipt_core.git import GitError, git
 from receipt_core.globs import GlobSet
 
 _REPORT_SUFFIXES = (".xml", ".sarif")
-_REPORT_START = rb'<testsuites?[\s/>]|sarif-(?:schema-)?2\.|"runs"\s*:\s*\[\s*(?:\]|\{\s*"\w+")'
+_REPORT_START = (
+    rb"<testsuites?[\s/>]|sarif-(?:schema-)?2\."
+    rb'|"runs"\s*:\s*\[\s*\{\s*"(?:tool|results|invocations|artifacts)"'
+)
 _START_BYTES = 4096
 
 

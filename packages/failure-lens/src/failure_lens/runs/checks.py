@@ -107,18 +107,6 @@ class Checks:
                 failures.setdefault((test.name, test.file, test.package, record.check), failure)
         return list(failures.values())
 
-    def failed_tests(self) -> set[str]:
-        """Name every test that failed in any stored run."""
-        names: set[str] = set()
-        for record in self._checkout.stored().records:
-            if record.status == "passed":
-                continue
-            analysis = self._checkout.store.analysis(record)
-            names.update(test.name for test in analysis.failed_tests)
-            for diagnostic in analysis.diagnostics:
-                names.update(place.test for place in diagnostic.places if place.test)
-        return names
-
     def affected_by(self, changes: Iterable[Change]) -> set[str]:
         """Name the checks that have one of these changes among their inputs."""
         changes = list(changes)

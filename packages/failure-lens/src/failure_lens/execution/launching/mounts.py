@@ -75,9 +75,9 @@ def arguments(
         mounts += ["--tmpfs", str(folder)]
     for path in shown_again:
         mounts += ["--ro-bind-try", str(path), str(path)]
-    mounts += ["--tmpfs", TEMPORARY_FOLDER]
     for path in opened:
         mounts += ["--bind", str(path), str(path)]
+    mounts += ["--tmpfs", TEMPORARY_FOLDER]
     for path in _existing(_protected_paths(root, project)):
         mounts += ["--ro-bind", str(path), str(path)]
     mounts += ["--bind", os.path.realpath(cache), os.path.realpath(cache)]
@@ -91,7 +91,7 @@ def arguments(
 
     # A socket can be used through a read-only mount, and leads to a program outside.
     for socket in _existing(_listening_sockets()):
-        is_in_view = _is_within(socket, shown_again) or not _is_within(socket, private)
+        is_in_view = _is_within(socket, [*shown_again, *opened]) or not _is_within(socket, private)
         if is_in_view and not _is_within(socket, [*hidden, Path("/dev")]):
             mounts += ["--ro-bind", str(empty_file), str(socket)]
     return mounts

@@ -137,7 +137,7 @@ def _guard_absent_settings(root: Path, set_aside: Path, output: Output) -> Itera
     in for each that is missing. An empty file would show, so a new file is moved away afterwards.
     """
     stand_ins = _absent(root, mounts.SETTINGS_FOLDERS)
-    absent_files = _absent(root, mounts.SETTINGS_FILES)
+    absent_files = _absent(root, (*mounts.SETTINGS_FILES, ".git"))
     try:
         for folder in stand_ins:
             with suppress(OSError):

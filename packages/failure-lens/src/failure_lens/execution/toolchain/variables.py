@@ -62,7 +62,8 @@ def variables_for(check: Check) -> dict[str, str]:
 
     # Some clients hand a server an empty text for a variable that is not set.
     inherited = {name: os.environ[name] for name in names if os.environ.get(name)}
-    variables = inherited | _ADDED | dict(check.env)
+    added = {name: value for name, value in _ADDED.items() if name not in check.pass_env}
+    variables = inherited | added | dict(check.env)
     if system.IS_WINDOWS:  # `Path` and `PATH` are one variable there
         return {name.upper(): value for name, value in variables.items()}
     return variables
@@ -70,5 +71,6 @@ def variables_for(check: Check) -> dict[str, str]:
 
 def compared_variables(check: Check) -> list[str]:
     """Name the variables whose change makes the check's result stale."""
-    fixed = dict(check.env)
-    return [name for name in check.pass_env if name not in fixed]
+    # Naming one of ours only asks us not to set it, and clients set those as they please.
+    not_compared = _ADDED | dict(check.env)
+    return [name for name in check.pass_env if name not in not_compared]
