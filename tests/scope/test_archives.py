@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scope_receipt import ScopeReceipt, limits
-from scope_receipt.sources.archives import base, seven_zip
+from scope_receipt.sources.archives import seven_zip, spool
 from scope_receipt.sources.members import with_unique_names
 from tests.scope.documents import read_all, scanned, zipped
 from tests.scope.reviews import follow, paths, row
@@ -67,10 +67,10 @@ PACKERS = {
 }
 
 
-@pytest.mark.parametrize("in_memory_bytes", [100, base.IN_MEMORY_BYTES])
+@pytest.mark.parametrize("in_memory_bytes", [100, spool.IN_MEMORY_BYTES])
 @pytest.mark.parametrize("name", PACKERS)
 def test_each_kind_of_archive_gives_its_members(tmp_path, monkeypatch, name, in_memory_bytes):
-    monkeypatch.setattr(base, "IN_MEMORY_BYTES", in_memory_bytes)
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", in_memory_bytes)
     scope = scanned(tmp_path, {name: PACKERS[name](MEMBERS)})
     assert paths(scope) == [f"{name}!/a.txt", f"{name}!/empty.txt", f"{name}!/in/b.txt"]
     assert read_all(scope, max_bytes=600) == {

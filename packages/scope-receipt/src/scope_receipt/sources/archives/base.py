@@ -1,6 +1,5 @@
 """What the readers of archives share."""
 
-import tempfile
 from collections.abc import Callable
 from typing import IO, NamedTuple
 
@@ -38,28 +37,3 @@ class Allowance:
     def spend(self, size: int) -> None:
         """Count a file of this size as unpacked."""
         self._left -= max(size, limits.LEAST_MEMBER_BYTES)
-
-
-class Spool(tempfile.SpooledTemporaryFile[bytes]):
-    """Room for an archive that can only be unpacked from its start, so that this is done once.
-
-    Past `IN_MEMORY_BYTES` it moves to a nameless temporary file, which goes with its last reader.
-    """
-
-    def __init__(self, allowance: Allowance) -> None:
-        super().__init__(max_size=IN_MEMORY_BYTES)
-        self._allowance = allowance
-
-    def append(self, data: bytes | bytearray) -> None:
-        """Add unpacked bytes, or raise `Unreadable` as soon as they pass a limit."""
-        size = self.tell() + len(data)
-        try:
-            self._allowance.check(size)
-        except Unreadable:
-            # Members are counted as they are opened, and these never will be.
-            self._allowance.spend(size)
-            raise
-        self.write(data)
-
-    def __del__(self) -> None:
-        self.close()

@@ -4,10 +4,12 @@ import bz2
 import gzip
 import lzma
 import posixpath
-from typing import IO, BinaryIO
+from functools import partial
+from typing import BinaryIO
 
 from scope_receipt.sources.archives import tar
-from scope_receipt.sources.archives.base import Allowance, Member, Spool
+from scope_receipt.sources.archives.base import Allowance, Member
+from scope_receipt.sources.archives.spool import Spool
 from scope_receipt.sources.base import BLOCK_BYTES
 
 _INNER_SUFFIXES = {".gz": "", ".gzip": "", ".bz2": "", ".xz": "", ".svgz": ".svg", ".emz": ".emf"}
@@ -22,12 +24,7 @@ def list_members(stream: BinaryIO, path: str, kind: str, allowance: Allowance) -
     size = spool.tell()
     if tar.is_tar(spool):
         return tar.list_members(spool)
-
-    def rewound() -> IO[bytes]:
-        spool.seek(0)
-        return spool
-
-    return [Member(_inner_name(path), size, str(size), rewound)]
+    return [Member(_inner_name(path), size, str(size), partial(spool.open, 0, size))]
 
 
 def _decompressor(stream: BinaryIO, kind: str) -> gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile:

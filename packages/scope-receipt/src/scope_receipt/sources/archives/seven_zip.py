@@ -3,12 +3,13 @@
 import io
 from functools import partial
 from importlib.util import find_spec
-from typing import IO, Any, BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from scope_receipt import limits
 from scope_receipt.formats import Unreadable
 from scope_receipt.sources import rules
-from scope_receipt.sources.archives.base import LOCKED, Allowance, Member, Spool
+from scope_receipt.sources.archives.base import LOCKED, Allowance, Member
+from scope_receipt.sources.archives.spool import Spool
 
 _NEEDS_EXTRA = (
     "A 7z archive needs py7zr, which is LGPL. Install the extra scope-receipt[7z] and scan again, "
@@ -37,10 +38,9 @@ def list_members(stream: BinaryIO, allowance: Allowance) -> list[Member]:
         raise Unreadable(LOCKED) from None
 
     # Empty files come out first, and the others in the order of the list.
-    contents = [content for content in collector.contents if content.length]
-    if [content.length for content in contents] != [
-        i.uncompressed for i in infos if i.uncompressed
-    ]:
+    unpacked_sizes = [content.length for content in collector.contents if content.length]
+    listed_sizes = [info.uncompressed for info in infos if info.uncompressed]
+    if unpacked_sizes != listed_sizes:
         raise py7zr.Bad7zFile("its files are not those that it lists")
     members = []
     offset = 0
@@ -49,7 +49,7 @@ def list_members(stream: BinaryIO, allowance: Allowance) -> list[Member]:
             name=info.filename,
             size=info.uncompressed,
             stamp=f"{info.uncompressed}:{info.crc32}",
-            open=partial(_open, spool, offset, info.uncompressed),
+            open=partial(spool.open, offset, info.uncompressed),
             skip_reason=rules.LINK if info.is_symlink else None,
         )
         members.append(member)
@@ -86,35 +86,3 @@ class _Collector:
     def create(self, filename: str) -> _Content:
         self.contents.append(_Content(self._spool))
         return self.contents[-1]
-
-
-class _Slice(io.RawIOBase):
-    """A stretch of the spool, as a file of its own."""
-
-    def __init__(self, spool: Spool, start: int, size: int) -> None:
-        self._spool = spool
-        self._start = start
-        self._size = size
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
-        self._position = max(origins[whence] + offset, 0)
-        return self._position
-
-    def readinto(self, buffer: Any, /) -> int:
-        self._spool.seek(self._start + self._position)
-        data = self._spool.read(min(len(buffer), max(self._size - self._position, 0)))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
-
-
-def _open(spool: Spool, start: int, size: int) -> IO[bytes]:
-    return io.BufferedReader(_Slice(spool, start, size))
