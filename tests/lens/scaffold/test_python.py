@@ -101,9 +101,10 @@ def test_pytest_gets_the_selection_of_ci_unless_that_leaves_tests_out(propose, i
 
 
 def test_a_suite_that_ci_gives_a_database_is_suggested_for_ci_only(propose):
+    env = {"DATABASE_URL": "postgres://localhost", "TOKEN": "${{ secrets.TOKEN }}"}
     jobs = {
         "unit": {"steps": [{"run": "pytest tests/unit"}]},
-        "sql": {"services": {"db": {}}, "steps": [{"run": "pytest tests/sql"}]},
+        "sql": {"services": {"db": {}}, "env": env, "steps": [{"run": "pytest tests/sql"}]},
     }
     files = {
         ".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": jobs}),
@@ -113,6 +114,13 @@ def test_a_suite_that_ci_gives_a_database_is_suggested_for_ci_only(propose):
     proposed = propose(files)
     assert list(proposed.commands) == ["tests", "tests-sql"]
     assert proposed.ci_only == ("tests-sql",)
+    assert proposed.checks["tests-sql"].pass_env == ("DATABASE_URL",)
+    assert proposed.checks["tests"].pass_env == ()
+
+
+def test_a_project_that_reads_no_color_is_not_tested_with_ours(propose):
+    proposed = propose(TESTS | {"shop/output.py": 'plain = "NO_COLOR" in os.environ'})
+    assert proposed.checks["tests"].pass_env == ("NO_COLOR",)
 
 
 def test_browser_tests_are_set_apart(propose):

@@ -6,6 +6,7 @@ input, but for documents and agents' settings that nothing in the project is see
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from failure_lens.policy.scaffold.candidates import Candidate
@@ -45,8 +46,6 @@ _URL = re.compile(r"://[^\s\"'`]*")
 _ONLY_FOR_PUBLISHING = re.compile(
     r"(?:^|/)(?:setup\.py|\.[^/]*|noxfile\.py)$|^docs?/conf\.py$|^\.[^/]*/"
 )
-_SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini")
-_DATA_SUFFIXES = (".json", ".jsonc", ".yml", ".yaml", ".xml")
 _TEST_SETTING = re.compile(r"\b(?:testpaths|addopts|doctest\w*)\b(?:.*\[[^\]]*|.*(?:\n[ \t].*)*)")
 
 
@@ -95,15 +94,19 @@ class InputChooser:
     @cached_property
     def _mentioning_lines(self) -> list[str]:
         """The lines of code and of test settings that may be about documents or agents' files."""
-        lines = []
-        for file in self._top.source_files():
-            if _ONLY_FOR_PUBLISHING.search(file) or file.endswith(_DATA_SUFFIXES):
-                continue
-            text = self._top.text(file)
-            if file.endswith(_SETTINGS_SUFFIXES):
-                text = "\n".join(_TEST_SETTING.findall(text) + _DOCUMENT_TESTERS.findall(text))
-            lines += [line for line in _URL.sub("", text).split("\n") if _may_mention(line)]
+        lines: list[str] = []
+        for text in self._code_and_test_settings():
+            lines += filter(_may_mention, _URL.sub("", text).split("\n"))
         return list(dict.fromkeys(lines))
+
+    def _code_and_test_settings(self) -> Iterator[str]:
+        for file in self._top.code_files():
+            if not _ONLY_FOR_PUBLISHING.search(file):
+                yield self._top.text(file)
+        for file in self._top.matching("*.{toml,cfg,ini}"):
+            settings = self._top.text(file)
+            yield from _TEST_SETTING.findall(settings)
+            yield from _DOCUMENT_TESTERS.findall(settings)
 
 
 def _may_mention(line: str) -> bool:

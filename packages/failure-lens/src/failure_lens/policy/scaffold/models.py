@@ -16,6 +16,7 @@ class ProposedCheck:
     ci_only: bool = False  # it needs a browser or a service, so it is best left to CI
     source: str = ""  # where it was learned from
     env: tuple[tuple[str, str], ...] = ()
+    pass_env: tuple[str, ...] = ()
     timeout_seconds: int = 600
     inputs: tuple[str, ...] = ALL_FILES
 

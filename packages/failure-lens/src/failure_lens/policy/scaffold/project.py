@@ -27,6 +27,7 @@ _SIDE_FOLDER = re.compile(
     r"[._].*|docs?|examples?|samples?|templates?|tests?|testdata|fixtures|bench(marks?|es)?|fuzz"
     r"|vendor|third_party|node_modules|build|dist|target"
 )
+_SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".json", ".jsonc", ".yml", ".yaml", ".xml")
 _SOURCE_NAME = re.compile(
     r"""
     (?<!-lock) \. ( py | [cm]?[jt]sx? | vue | svelte | astro | go | rs | java | kts? | scala
@@ -88,6 +89,10 @@ class Folder:
     def source_files(self) -> list[str]:
         """List the files that may refer to other files: code and settings."""
         return [path for path in self.files() if _SOURCE_NAME.search(path)]
+
+    def code_files(self) -> list[str]:
+        """List the source files that are no mere settings or data."""
+        return [path for path in self.source_files() if not path.endswith(_SETTINGS_SUFFIXES)]
 
     def matching(self, *globs: str) -> list[str]:
         """List the files that the globs select. A bare name matches at any depth."""

@@ -64,11 +64,13 @@ def _can_be_written(candidate: Candidate) -> bool:
 
 
 def _find_checks(project: Project) -> list[ProposedCheck]:
-    found = ecosystems.find_checks(project, Habits(project))
+    habits = Habits(project)
+    found = ecosystems.find_checks(project, habits)
     candidates = without_doubles(list(filter(_can_be_written, found)))
     candidates.sort(key=lambda candidate: ROLES.index(candidate.role))
 
     chooser = InputChooser(project)
+    reads_no_color = any("NO_COLOR" in project.top.text(file) for file in project.top.code_files())
     checks: dict[str, ProposedCheck] = {}
     for candidate in candidates:
         name = _name(candidate, taken=checks)
@@ -80,10 +82,20 @@ def _find_checks(project: Project) -> list[ProposedCheck]:
             ci_only=candidate.ci_only,
             source=candidate.source,
             env=candidate.env,
+            pass_env=_variables_to_pass(candidate, habits, reads_no_color),
             timeout_seconds=_TEST_SECONDS if candidate.role == "tests" else _OTHER_SECONDS,
             inputs=inputs if len(inputs) <= MAX_GLOBS else ALL_FILES,
         )
     return list(checks.values())
+
+
+def _variables_to_pass(
+    candidate: Candidate, habits: Habits, reads_no_color: bool
+) -> tuple[str, ...]:
+    names = habits.variables_of_services() if candidate.ci_only else []
+    if candidate.role == "tests" and reads_no_color:
+        names.insert(0, "NO_COLOR")  # we would set it, and fail the tests of coloured output
+    return tuple(names[:MAX_ITEMS])
 
 
 def _name(candidate: Candidate, taken: Collection[str]) -> str:

@@ -56,6 +56,8 @@ def check_text(check: ProposedCheck) -> str:
     if check.env:
         pairs = ", ".join(f"{name} = {_string(value)}" for name, value in check.env)
         lines.append(f"env = {{ {pairs} }}")
+    if check.pass_env:
+        lines.append(_array("pass_env", check.pass_env))
     lines.append(f"timeout_seconds = {check.timeout_seconds}")
     if check.inputs != ALL_FILES:
         lines.append(_array("inputs", check.inputs))

@@ -100,8 +100,11 @@ class Workspace:
 
     @cached_property
     def _loose_files(self) -> list[str]:
-        """The source files that belong to no package."""
-        return [file for file in self._root.source_files() if not self._package_at(file)]
+        """The code that belongs to no package.
+
+        Settings are left out: a tsconfig.json lists all packages, and imports none of them.
+        """
+        return [file for file in self._root.code_files() if not self._package_at(file)]
 
     def _needed_by(self, package: str) -> set[str]:
         """Find the packages and loose files that a package leads to, directly or not."""
@@ -143,11 +146,9 @@ class Workspace:
         package = self._package_at(path)
         if package:
             return {package}
-        # An import may leave out the suffix or `/index`. Settings that list all packages, as a
-        # tsconfig.json does, import none of them.
+        # An import may leave out the suffix or `/index`.
         stem = posixpath.splitext(path)[0]
-        files = [file for file in self._loose_files if file.startswith((f"{stem}.", f"{path}/"))]
-        return {file for file in files if not file.endswith((".json", ".toml", ".yaml", ".yml"))}
+        return {file for file in self._loose_files if file.startswith((f"{stem}.", f"{path}/"))}
 
     def _package_at(self, path: str) -> str:
         """Return the folder of the innermost package that holds a path, or "" if none does."""

@@ -46,6 +46,14 @@ class Habits:
         in_ci = [habit for habit in self.of_tool(folder, name) if habit.job]
         return bool(in_ci) and all(habit.needs_services for habit in in_ci)
 
+    def variables_of_services(self) -> list[str]:
+        """Name the variables that CI sets where it has services, such as a database's address."""
+        names: set[str] = set()
+        for habit in self._in_ci:
+            if habit.needs_services:
+                names.update(habit.variables)
+        return sorted(names)
+
     def learn(self, folder: Folder, default: ToolUse) -> ToolUse:
         """Return a linter with the arguments that the project gives it, or else the default.
 

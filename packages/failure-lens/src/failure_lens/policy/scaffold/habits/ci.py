@@ -15,6 +15,7 @@ GITLAB_FILE = ".gitlab-ci.yml"
 
 _EVENTS_OF_A_CHANGE = frozenset({"push", "pull_request", "merge_group", "workflow_call"})
 _EXPRESSION = re.compile(r"\$\{\{ *([^{}]*?) *\}\}")
+_SECRET = re.compile(r"\bsecrets\b|\bgithub\.token\b")
 _MAX_MATRIX_VALUES = 10
 _STARTS_CONTAINERS = re.compile(r"\bdocker[ -](?:compose\b.* up\b|run\b.* (?:-d|--detach)\b)")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z)?sh\b")
@@ -62,8 +63,18 @@ def _github(top: Folder) -> Iterator[Habit]:
             defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
             in_job = Habit(file, ".", job=f"{file}:{name}", needs_services=_has_services(job))
             for step in tables(job.get("steps")):
-                if step.get("continue-on-error") != "true":
-                    yield from _step(defaults | step, table(job, "strategy", "matrix"), in_job)
+                if step.get("continue-on-error") == "true":
+                    continue
+                in_step = replace(in_job, variables=_names(table(job, "env") | table(step, "env")))
+                yield from _step(defaults | step, table(job, "strategy", "matrix"), in_step)
+
+
+def _names(variables: Table) -> tuple[str, ...]:
+    names = []
+    for name, value in variables.items():
+        if name.isidentifier() and isinstance(value, str) and not _SECRET.search(value):
+            names.append(name)
+    return tuple(names)
 
 
 def _has_services(job: Table) -> bool:
@@ -112,5 +123,8 @@ def _gitlab(top: Folder) -> Iterator[Habit]:
             continue
         needs_services = "services" in job or "services" in pipeline
         lines = strings(job.get("before_script")) + strings(job.get("script"))
-        in_job = Habit(GITLAB_FILE, ".", job=name, needs_services=needs_services)
+        variables = _names(table(pipeline, "variables") | table(job, "variables"))
+        in_job = Habit(
+            GITLAB_FILE, ".", job=name, needs_services=needs_services, variables=variables
+        )
         yield from in_job.for_script("\n".join(lines))

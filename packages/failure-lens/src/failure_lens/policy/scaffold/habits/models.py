@@ -22,6 +22,7 @@ class Habit:
     words: tuple[str, ...] = ()
     job: str = ""  # the same for commands that run on one machine
     needs_services: bool = False  # its job starts a database or the like
+    variables: tuple[str, ...] = ()  # the names of those that CI sets for it, but for secrets
     shows_arguments: bool = True  # false if something else adds to them, as pre-commit does
 
     @cached_property
