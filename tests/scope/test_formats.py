@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from scope_receipt import formats, limits
-from scope_receipt.formats import pdf as pdf_format
+from scope_receipt.formats.pdf import reader as pdf_format
 from tests.scope import documents as make
 from tests.scope.documents import needs_tesseract, read_all, scanned, unzipped, zipped
 

@@ -1,12 +1,15 @@
-"""What a document format hands over."""
+"""What a reader hands over, and the ways in which it can fail."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
 from receipt_core.errors import ReceiptError
 
 MB = 1_000_000
+
+Archive = Literal["zip", "tar", "gzip", "bzip2", "xz", "7z"]
 
 
 class Unreadable(ReceiptError):
@@ -14,10 +17,11 @@ class Unreadable(ReceiptError):
 
 
 class OverLimit(Unreadable):
-    """A stated limit was passed, so reading stops instead of going on to the document's next part."""
+    """A stated limit was passed, so reading stops instead of going on to the next part."""
 
     @classmethod
     def of(cls, limit: str) -> "OverLimit":
+        """Build the refusal for a limit that is given in words, as "60 MB for a notebook"."""
         return cls(f"over the limit of {limit}; split the document, or exclude or waive it")
 
 
@@ -25,9 +29,27 @@ class PlainText(Exception):
     """The file only looked like a document, and loses nothing when it is read as text."""
 
 
+class Size(NamedTuple):
+    """How large a picture is shown, in points."""
+
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A picture inside a document."""
+
+    data: bytes
+    label: str
+    shown: Size | None = None
+    part: str = ""  # its name in the document's ZIP, if it has one
+    is_letterhead: bool = False  # it stands in a header, a footer or a slide master
+
+
 @dataclass(frozen=True)
 class Attachment:
-    """A file inside a document. It is inventoried as `outer!/name`, like the member of a ZIP."""
+    """A file inside a document. It is listed as `outer!/name`, like the member of a ZIP."""
 
     name: str
     data: bytes
@@ -35,33 +57,48 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Document:
+    """All that was found in one file."""
+
     kind: str  # "pdf", "word", "image" and so on
     unit_name: Literal["lines", "pages"]
-    units: Sequence[str]  # the text of each: a line with its "\n", or a page ("" if it has none)
-    # Units, from 1, with pixels that may hold text, each with the key that `render` takes. Such a unit is unread
-    # until its pixels have been emitted too.
+    # The text of each unit: a line with its "\n", or a page ("" if it has none).
+    units: Sequence[str]
+    # The units, from 1, whose pixels may hold text, each with the key that `render` takes.
+    # Such a unit is unread until its pixels have been emitted too.
     pictures: Mapping[int, str] = field(default_factory=dict)
-    figures: int = 0  # logos and small pictures, which block nothing and are not inspected
     attachments: Sequence[Attachment] = ()
-    gaps: Sequence[
-        str
-    ] = ()  # parts that could not be read, each with its cause; any of them blocks COMPLETE
+    # The parts that could not be read, each with its cause. Any of them blocks COMPLETE.
+    gaps: Sequence[str] = ()
+    # Where each logo or small picture is. They block nothing and are not inspected.
     figure_places: Sequence[str] = ()
+
+    @property
+    def figures(self) -> int:
+        """Count the logos and small pictures that were passed over."""
+        return len(self.figure_places)
 
 
 def broken(what: str, cause: object) -> Unreadable:
+    """Build the refusal for a damaged file or part, with its cause cut to one short line."""
     detail = " ".join(str(cause).split())[:160] or type(cause).__name__
     return Unreadable(f"broken {what} ({detail}); get a good copy, or exclude or waive it")
 
 
-def whole(stream: BinaryIO, limit: int, what: str) -> bytes:
-    """All the bytes of a file whose format cannot be read in pieces."""
-    if stream.seek(0, 2) > limit:
+def locked(what: str) -> Unreadable:
+    """Build the refusal for a file that needs a password."""
+    return Unreadable(
+        f"locked {what} (it needs a password); save a copy without one, or exclude or waive it"
+    )
+
+
+def read_whole(stream: BinaryIO, limit: int, what: str) -> bytes:
+    """Return all the bytes of a file whose format cannot be read in pieces."""
+    if stream.seek(0, io.SEEK_END) > limit:
         raise OverLimit.of(f"{limit // MB} MB for {what}")
     stream.seek(0)
     return stream.read()
 
 
 def page_key(number: int) -> str:
-    """The key that `render` takes for a page of a PDF or an image file, counted from 1."""
+    """Return the key that `render` takes for a page of a PDF or an image file, from 1."""
     return f"page:{number}"

@@ -1,0 +1,1 @@
+"""Pictures: decoding them, judging whether they hold text, and OCR."""

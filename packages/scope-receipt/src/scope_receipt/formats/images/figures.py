@@ -1,0 +1,85 @@
+"""Telling a picture in a document that must be read from a figure, such as a logo."""
+
+from io import BytesIO
+from itertools import groupby
+
+from PIL import Image
+
+from scope_receipt.formats.base import Picture, Size
+from scope_receipt.formats.images import ink, pixels
+
+RULE_THICKNESS = 5  # points
+
+_INCH = 72
+_POINTS_IN_A_PIXEL = 0.75
+_JUDGING_PIXELS = 2_000_000
+_LINES_IN_A_PASSAGE = 4
+_LETTERS_IN_A_STAMP = 3
+_SOLID_SHARE_OF_AN_EMBLEM = 0.02
+
+
+def frames_with_text(picture: Picture) -> list[int]:
+    """Return the frames of a picture that must be read. With none, it is a figure."""
+    image = pixels.load(BytesIO(picture.data))
+    count = pixels.frame_count(image)
+    if count > 1 and image.format == "TIFF":
+        return list(range(1, count + 1))
+    shown = picture.shown
+    if not shown or min(shown) <= 0:
+        shown = Size(image.width * _POINTS_IN_A_PIXEL, image.height * _POINTS_IN_A_PIXEL)
+    if min(image.size) < 7 or max(image.size) < 33:  # too few pixels for a word
+        return []
+    frame = pixels.decode(image, 1, _JUDGING_PIXELS)
+    return [1] if may_hold_text(frame, shown, picture.is_letterhead) else []
+
+
+def is_small(shown: Size) -> bool:
+    """Tell whether this is the size of a logo or a signature, or as thin as a rule."""
+    short, long = sorted(shown)
+    return short < RULE_THICKNESS or (long <= 3 * _INCH and short * long <= 3 * _INCH**2)
+
+
+def may_hold_text(image: Image.Image, shown: Size, is_letterhead: bool) -> bool:
+    """Tell whether a picture is more than a blank or smooth one, a logo or a small photograph."""
+    edges = pixels.edges(image)
+    if not edges.getbbox():
+        return False
+    if _count_lines(edges) >= _LINES_IN_A_PASSAGE and max(image.size) >= 300:
+        return True
+    if not is_small(shown):
+        return shown.width * shown.height > 20 * _INCH**2 or _has_paper(image)
+    turned = pixels.edges(image.transpose(Image.Transpose.TRANSPOSE))
+    if _count_lines(turned) >= _LINES_IN_A_PASSAGE and max(image.size) >= 300:
+        return True  # a scan that was shrunk to fit, and lies on its side
+    return not is_letterhead and _has_paper(image) and _is_like_a_stamp(image)
+
+
+def _count_lines(edges: Image.Image) -> int:
+    """Count the bands that look like lines of writing: thin, full of edges, and set apart."""
+    rows = edges.resize((1, edges.height), Image.Resampling.BOX).tobytes()
+    busy = max(2, max(rows) / 4)
+    count = 0
+    for is_busy, band in groupby(rows, lambda row: row > busy):
+        if is_busy and 4 <= len(list(band)) <= max(edges.size) / 16:
+            count += 1
+    return count
+
+
+def _has_paper(image: Image.Image) -> bool:
+    """Tell whether one tone fills much of the picture, as in a scan, a screenshot or a chart."""
+    tones = image.convert("L").histogram()
+    commonest = max(sum(tones[tone : tone + 40]) for tone in range(0, 256, 4))
+    return commonest > 0.45 * image.width * image.height
+
+
+def _is_like_a_stamp(image: Image.Image) -> bool:
+    """Tell whether a picture has a word, and none of the solid shapes that an emblem has."""
+    mask = ink.against_paper(image)
+    if ink.solid_share(mask, radius=max(min(image.size) // 20, 3)) > _SOLID_SHARE_OF_AN_EMBLEM:
+        return False
+    letters = [mark for mark in ink.find_marks(mask) if min(mark.width, mark.height) >= 4]
+    for chain in ink.chains(letters):
+        sizes = {(mark.width // 2, mark.height // 2) for mark in chain}  # a pattern has only one
+        if len(chain) >= _LETTERS_IN_A_STAMP and len(sizes) > 1:
+            return True
+    return False

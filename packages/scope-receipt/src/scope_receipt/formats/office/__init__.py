@@ -1,0 +1,1 @@
+"""Word processing, sheets and slides: Office, OpenDocument and RTF."""

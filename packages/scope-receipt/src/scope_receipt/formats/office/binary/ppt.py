@@ -1,0 +1,118 @@
+"""PowerPoint 97 to 2003. office-oxide reads the slides, and a pass of ours finds what it drops."""
+
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from scope_receipt.formats.base import locked
+from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.isolation import call_isolated
+from scope_receipt.formats.layout import Forms
+from scope_receipt.formats.office.binary import office_art, ole
+from scope_receipt.formats.office.binary.cursor import Cursor, utf16
+
+# Record types, from [MS-PPT].
+_MASTER = 1016
+_TEXT_HEADER = 3999
+_WIDE_TEXT = 4000
+_NARROW_TEXT = 4008
+_NUMBERING = 4012
+_STRING = 4026
+_OWNERS_OF_WORDS = (4055, 4057, 12000)  # of strings: a link, page headers and a comment
+_EMBEDDED_OBJECT = 4113
+_TAG_DATA = 5003  # no container by its header, but it holds records
+
+_IS_CONTAINER = 0x0F
+_MAX_DEPTH = 50
+_FREE_TEXT = 4  # as against a title, a body or notes, which on a master are only prompts
+_ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
+
+
+class _Record(NamedTuple):
+    kind: int
+    instance: int
+    data: bytes
+    owners: tuple[int, ...]  # the kinds of the containers around it, the outermost first
+
+
+def read(stream: BinaryIO, builder: DocumentBuilder) -> None:
+    """Write the whole deck."""
+    with ole.open_compound(stream) as compound:
+        if ole.read_stream(compound, "Current User")[12:16] == _ENCRYPTED_TOKEN:
+            raise locked("presentation")
+        stream.seek(0)
+        slides = call_isolated("presentation", "office.binary.ppt_slides:to_text", stream.read())
+        builder.write(slides)
+        document = ole.read_stream(compound, "PowerPoint Document")
+        _write_dropped(document, Forms(slides + slides.replace("^", "")), builder)
+        office_art.write_drawings(document, builder)
+        office_art.write_drawings(ole.read_stream(compound, "Pictures"), builder)
+        ole.write_extras(compound, builder)
+
+
+def _write_dropped(document: bytes, known: Forms, builder: DocumentBuilder) -> None:
+    """Write the comments, page headers, links and embedded files, and any other unseen text."""
+    lines = []
+    text_type = _FREE_TEXT
+    room = office_art.MAX_INFLATED_BYTES
+    for record in _records(memoryview(document), ()):
+        if record.kind == _TEXT_HEADER:
+            text_type = Cursor(record.data).unsigned(4)
+        elif record.kind == _NUMBERING and _MASTER not in record.owners:
+            if _has_numbers(record.data):
+                builder.gap(
+                    "the numbers of its numbered paragraphs are not read; save it as .pptx, or "
+                    "waive it"
+                )
+        elif record.kind == _EMBEDDED_OBJECT:
+            with builder.part("an embedded object"):
+                data = office_art.inflate(record.data[4:], room) if record.instance else record.data
+                room -= len(data)
+                lines.append(builder.attach("object.bin", data))
+        else:
+            is_prompt = text_type != _FREE_TEXT and _MASTER in record.owners
+            text = _text(record, is_prompt)
+            if known.add(text):
+                lines.append(builder.count(text))
+    builder.write("\n".join(lines), heading="Other text")
+
+
+def _text(record: _Record, is_prompt: bool) -> str:
+    if record.kind == _STRING and record.owners and record.owners[-1] in _OWNERS_OF_WORDS:
+        return utf16(record.data)
+    if record.kind == _WIDE_TEXT and not is_prompt:
+        return utf16(record.data).replace("\v", "\n")
+    if record.kind == _NARROW_TEXT and not is_prompt:
+        return record.data.decode("latin-1").replace("\0", "").replace("\v", "\n")
+    return ""
+
+
+def _has_numbers(data: bytes) -> bool:
+    """Tell whether any of these extended paragraph styles switches automatic numbers on."""
+    cursor = Cursor(data)
+    while cursor.left >= 12:
+        present = cursor.unsigned(4)
+        if present & 0x0080_0000:  # a picture for a bullet
+            cursor.skip(2)
+        if present & 0x0200_0000 and cursor.unsigned(2):
+            return True
+        if present & 0x0100_0000:  # a scheme for the numbers
+            cursor.skip(4)
+        for flag in (0x0010_0000, 0x0040):  # of the extended character style, then the language
+            if cursor.left >= 4 and cursor.unsigned(4) & flag:
+                cursor.skip(4)
+    return False
+
+
+def _records(data: memoryview, owners: tuple[int, ...]) -> Iterator[_Record]:
+    """Yield the records that are not containers, in the order of the file."""
+    place = 0
+    while place + 8 <= len(data):
+        flags, kind, size = struct.unpack_from("<HHI", data, place)
+        body = data[place + 8 : place + 8 + size]
+        place += 8 + size
+        is_container = flags & 0x0F == _IS_CONTAINER or kind == _TAG_DATA
+        if is_container and len(owners) < _MAX_DEPTH:
+            yield from _records(body, (*owners, kind))
+        else:
+            yield _Record(kind, flags >> 4, bytes(body), owners)

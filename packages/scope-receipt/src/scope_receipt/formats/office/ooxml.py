@@ -1,0 +1,234 @@
+"""The text of the markup in Word, Excel and PowerPoint files.
+
+Text in an element that is not known here is written out all the same.
+"""
+
+import re
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element
+
+from scope_receipt.formats import layout, symbols
+from scope_receipt.formats.base import Size
+from scope_receipt.formats.layout import labelled, whole_number
+from scope_receipt.formats.markup import is_on, value_at
+from scope_receipt.formats.office import equations
+from scope_receipt.formats.office.fields import field_code
+from scope_receipt.formats.office.formatting import Formatting
+from scope_receipt.formats.office.parts import Part
+from scope_receipt.formats.package import Package
+from scope_receipt.formats.runs import Run, join_runs
+
+_EMU_IN_A_POINT = 12_700
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Elements whose text is a measure, or a name for the program.
+_FOR_THE_PROGRAM = {
+    *("tabs", "tabLst", "posOffset", "align", "pctWidth", "pctHeight", "pctPosHOffset"),
+    *("pctPosVOffset", "tableStyleId", "formatCode", "timing", "from", "to", "rPh", "sqref"),
+    *("fldData", "authors", "sheetPr"),
+}
+_SCHEMA_ROOTS = ("contentTypeSchema", "FormTemplates", "schema")
+_LINES = {"p", "ser", "cm", "threadedComment", "dataValidation", "cacheField"}
+_CHANGES = {"ins": "Inserted", "del": "Deleted", "moveTo": "Moved here", "moveFrom": "Moved away"}
+_NOTES = ("footnote", "endnote", "comment")
+_NOTE_REFERENCES = {f"{note}Reference": note for note in _NOTES}
+_LABELS_OF_ATTRIBUTES = {
+    **dict.fromkeys(("descr", "alt", "altText", "altTextSummary"), "Alt text"),
+    "title": "Title",
+    "tooltip": "Tip",
+    "string": "Text",
+    "displayText": "Choice",
+    **dict.fromkeys(("prompt", "promptTitle"), "Prompt"),
+    **dict.fromkeys(("error", "errorTitle"), "Error message"),
+    "comment": "Comment",
+}
+_LABELS_OF_VALUES = {
+    "docVar": "Variable",
+    "alias": "Field",
+    "tblCaption": "Title",
+    "tblDescription": "Alt text",
+}
+_EMBEDDED = {"chart": "Chart", "chartEx": "Chart", "diagramData": "Diagram"}
+_LETTERHEAD_PART = re.compile(r"(?i)word/(header|footer)|ppt/(slideLayouts|\w{1,9}Masters)/")
+_SIZE_IN_STYLE = re.compile(r"width:(\d{1,5}+)[\d.]*+pt;height:(\d{1,5}+)[\d.]*+pt")
+
+
+def read_part(package: Package, name: str, formatting: Formatting | None = None) -> str:
+    """Return the text of a part, or "" if it has been read before. A failure is a gap."""
+    if name in package and not package.is_unread(name):
+        return ""
+    with package.builder.part(name):
+        root = package.xml(name)
+        if root.tag not in _SCHEMA_ROOTS:
+            return PartText(Part(package, name), formatting).text(root)
+    return ""
+
+
+class PartText:
+    """Turns the elements of one part into text."""
+
+    def __init__(self, part: Part, formatting: Formatting | None = None) -> None:
+        self._part = part
+        self._builder = part.package.builder
+        self._formatting = formatting or Formatting()
+        self._shown: Size | None = None  # the size of the drawing that is being read
+
+    def text(self, element: Element) -> str:
+        """Return the text of an element and of all that is in it."""
+        tag = element.tag
+        if tag in ("t", "delText"):
+            return self._builder.count(element.text or "")
+        if tag in _FOR_THE_PROGRAM:
+            return ""
+        if equations.is_structure(element):
+            return equations.structure_text(element, self.text)
+        whole = self._text_as_a_whole(element)
+        if whole is not None:
+            return whole
+        label = ""
+        if tag == "p":
+            label = self._builder.count(self._formatting.label(element))
+        elif tag in ("inline", "anchor", "pic", "shape"):
+            self._shown = _size(element) or self._shown
+        elif tag in ("txBody", "rich"):
+            self._formatting.start_text_body(element)
+        inner = self._inner_text(element) + self._attribute_text(element)
+        if tag in ("inline", "anchor", "pic", "shape"):
+            self._shown = None
+        return label + _dressed(element, inner)
+
+    def _text_as_a_whole(self, element: Element) -> str | None:
+        """Return the text of an element that is more than the sum of its children, else None."""
+        match element.tag:
+            case "tr":
+                return layout.row(self._cells(element))
+            case "AlternateContent":  # the same content again, for older programs
+                forms = layout.Forms()
+                texts = [self.text(child) for child in element]
+                kept = [text for text in texts if forms.add(text)]
+                return "".join(kept or texts[:1])
+            case "sym" if "char" in element.attrib:
+                character = chr(int(element.attrib["char"], 16) or 0x20)
+                return symbols.as_shown(character, element.get("font", ""))
+            case "checkBox":
+                state = element.find("checked")
+                return layout.tick_box(is_on(element.find("default") if state is None else state))
+            case "ddList":
+                choices = [entry.get("val", "") for entry in element.iter("listEntry")]
+                chosen = value_at(element, "result") or value_at(element, "default")
+                return layout.drop_down(choices, whole_number(chosen, 0))
+            case "ClientData":  # a control on a sheet
+                is_box = element.get("ObjectType") in ("Checkbox", "Radio")
+                is_ticked = element.findtext("Checked", "0").strip() == "1"
+                return layout.tick_box(is_ticked) + "\n" if is_box else ""
+            case "sdt":  # a content control: its value comes before its name and its choices
+                parts = sorted(element, key=lambda child: child.tag != "sdtContent")
+                value, *about = [self.text(child) for child in parts] or [""]
+                words = value.rstrip("\n")
+                return words + "".join(about) + value[len(words) :]
+        return None
+
+    def _inner_text(self, element: Element) -> str:
+        own = (element.text or "").strip()
+        runs = [Run(self._builder.count(f"{own} "))] if own else []
+        for child in element:
+            if child.tag in ("r", "fld"):
+                runs.append(self._formatting.run(child, self.text(child)))
+            else:
+                runs.append(Run(self.text(child)))
+        return join_runs(runs) if runs else ""
+
+    def _cells(self, row: Element) -> list[str]:
+        """Return a row's cells, with an empty one for each column that is spanned or skipped."""
+        cells = self._empty_cells(whole_number(value_at(row, "trPr/gridBefore"), 0))
+        for cell in _unwrapped(row):
+            if cell.tag not in ("trPr", "tblPrEx", "extLst"):
+                text = self.text(cell)
+                if text or cell.tag == "tc":  # a bookmark between cells is no column
+                    cells.append(text)
+                cells += self._empty_cells(whole_number(value_at(cell, "tcPr/gridSpan"), 1) - 1)
+        if row.find("trPr/del") is not None and cells:
+            cells[0] = f"[Deleted row] {cells[0]}"
+        return cells
+
+    def _empty_cells(self, count: int) -> list[str]:
+        count = min(max(count, 0), layout.MAX_COLUMN_SPAN)
+        self._builder.count(" | ", count)
+        return [""] * count
+
+    def _attribute_text(self, element: Element) -> str:
+        """Return the words that a person put in attributes, and what their links lead to."""
+        if not element.attrib:
+            return ""
+        pieces = []
+        for name, label in _LABELS_OF_ATTRIBUTES.items():
+            if name in element.attrib:
+                pieces.append(self._builder.count(labelled(label, element.get(name))))
+        for name, value in element.items():
+            if name.startswith("r:") and value in self._part.relations:
+                pieces.append(self._follow(value))
+        return "".join(pieces)
+
+    def _follow(self, relation_id: str) -> str:
+        package = self._part.package
+        relation = self._part.relations[relation_id]
+        if relation.is_external:
+            return self._builder.count(f" <{relation.target}>")
+        if relation.kind == "image" and relation.target in package:
+            is_letterhead = bool(_LETTERHEAD_PART.match(self._part.name))
+            return package.picture(relation.target, self._shown, is_letterhead)
+        if relation.kind in _EMBEDDED:
+            text = read_part(package, relation.target)
+            if text.strip():
+                return f"\n[{_EMBEDDED[relation.kind]}]\n{text}\n"
+        return ""
+
+
+def _dressed(element: Element, inner: str) -> str:
+    """Return an element's inner text with the marks that say what kind of text it is."""
+    tag = element.tag
+    if tag in _LINES:
+        return f"{inner}\n"
+    if tag in _CHANGES:
+        author = element.get("author", "someone")
+        return f"[{_CHANGES[tag]} by {author}: {inner}]" if inner.strip() else ""
+    if tag in _NOTE_REFERENCES:
+        return f"[{_NOTE_REFERENCES[tag]} {element.get('id')}]"
+    if tag in _NOTES:
+        return _note(element, inner.strip())
+    if tag in ("instrText", "delInstrText"):
+        return field_code(inner)
+    if tag in _LABELS_OF_VALUES:
+        return labelled(_LABELS_OF_VALUES[tag], element.get("val"))
+    if tag == "txbxContent":
+        return layout.text_box(inner)
+    if tag in ("s", "n", "d") and "v" in element.attrib:  # a pivot table's own copy of its data
+        return f"{element.get('v')} "
+    return _CHARACTERS.get(tag, inner)
+
+
+def _note(element: Element, text: str) -> str:
+    if not text:
+        return ""
+    label = f"{element.tag.title()} {element.get('id') or element.get('ref', '')}".strip()
+    if element.get("author"):
+        label += f" by {element.get('author')}"
+    return f"\n[{label}] {text}\n"
+
+
+def _unwrapped(parent: Element) -> Iterable[Element]:
+    """Yield the children, looking through the content controls that may wrap a row's cells."""
+    for child in parent:
+        if child.tag in ("sdt", "sdtContent", "customXml"):
+            yield from _unwrapped(child)
+        else:
+            yield child
+
+
+def _size(drawing: Element) -> Size | None:
+    for extent in (drawing.find("extent"), drawing.find("spPr/xfrm/ext")):
+        if extent is not None:
+            width = whole_number(extent.get("cx"), 0)
+            height = whole_number(extent.get("cy"), 0)
+            return Size(width / _EMU_IN_A_POINT, height / _EMU_IN_A_POINT)
+    points = _SIZE_IN_STYLE.search(drawing.get("style", ""))
+    return Size(int(points[1]), int(points[2])) if points else None

@@ -1,0 +1,237 @@
+"""RTF. A group that is not known to be for the program is written out."""
+
+import re
+from dataclasses import replace
+from typing import BinaryIO
+
+from scope_receipt.formats import symbols
+from scope_receipt.formats.base import MB, OverLimit, read_whole
+from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.office.binary.ole import decode_code_page
+from scope_receipt.formats.office.rtf import groups
+from scope_receipt.formats.office.rtf.groups import Destination, Group
+from scope_receipt.formats.office.rtf.tables import Table
+from scope_receipt.formats.runs import PLAIN, Look, Position, Run, join_runs
+
+MAX_BYTES = 60 * MB
+MAX_CONTROLS = 4_000_000
+MAX_DEPTH = 1000
+
+_TOKEN = re.compile(
+    rb"""
+    \\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})?[ ]?
+    | \\'(?P<byte>[0-9a-fA-F]{2})
+    | \\(?P<escaped>[\\{}])
+    | \\(?P<symbol>.)?
+    | (?P<brace>[{}])
+    | (?P<text>[^\\{}]+)
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_BREAKS = ("par", "line", "sect", "page", "nestrow", "\n", "\r")
+_CHARACTERS = {
+    **dict.fromkeys(("~", "emspace", "enspace"), " "),
+    "nestcell": " | ",
+    "tab": "\t",
+    "emdash": "—",
+    "endash": "–",
+    "bullet": "•",
+    "_": "-",
+    "lquote": "‘",
+    "rquote": "’",
+    "ldblquote": "“",
+    "rdblquote": "”",
+}
+_POSITIONS: dict[str, Position] = {"super": "raised", "sub": "lowered", "nosupersub": "normal"}
+_LEAST_RAISE = 6  # half points; a smaller one only lines text up
+_CODE_PAGES_OF_CHARSETS = {
+    2: 28591,
+    128: 932,
+    129: 949,
+    134: 936,
+    136: 950,
+    161: 1253,
+    162: 1254,
+    163: 1258,
+    177: 1255,
+    178: 1256,
+    186: 1257,
+    204: 1251,
+    222: 874,
+    238: 1250,
+}
+_UNSHOWN_DATA = {"pict", "objdata", *groups.FOR_THE_PROGRAM}
+
+
+def read(stream: BinaryIO, builder: DocumentBuilder) -> None:
+    """Write the whole document."""
+    builder.write(to_text(read_whole(stream, MAX_BYTES, "an RTF file"), builder))
+
+
+def to_text(data: bytes, builder: DocumentBuilder) -> str:
+    """Return the text of an RTF document."""
+    if sum(map(data.count, (b"\\", b"{", b"}"))) > MAX_CONTROLS:
+        raise OverLimit.of(f"{MAX_CONTROLS:,} control words in an RTF file")
+    reader = _Reader(builder)
+    place = max(data.find(b"{"), 0)
+    while token := _TOKEN.match(data, place):
+        place = token.end()
+        if token["word"] == b"bin":
+            place += max(int(token["number"] or 0), 0)
+            reader.take_bytes(data[token.end() : place].hex().encode())
+        else:
+            reader.take(token)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, builder: DocumentBuilder) -> None:
+        self._builder = builder
+        self._groups = [Group(Destination())]
+        self._destinations = [self._groups[0].destination]
+        self._default_code_page = 1252
+        self._code_pages: dict[int, int] = {}  # by font
+        self._font_names: dict[int, str] = {}
+        self._pending = bytearray()  # a character may take two bytes
+        self._bytes_to_skip = 0
+        self._table = Table(builder)
+        self._is_in_table = False
+
+    def take(self, token: re.Match[bytes]) -> None:
+        """Take the next token."""
+        if token["text"]:
+            self.take_bytes(token["text"].translate(None, b"\r\n"))
+        elif token["byte"]:
+            self.take_bytes(bytes([int(token["byte"], 16)]))
+        elif token["escaped"]:
+            self.take_bytes(token["escaped"])
+        else:
+            self._flush()
+            if token["brace"] == b"{":
+                self._open()
+            elif token["brace"]:
+                self._close()
+            else:
+                word = (token["word"] or token["symbol"] or b"").decode("latin-1")
+                self._control(word, int(token["number"] or 1))
+
+    def take_bytes(self, data: bytes) -> None:
+        """Take bytes of text, less any that only stand in for a Unicode character."""
+        self._pending += data[self._bytes_to_skip :]
+        self._bytes_to_skip = max(self._bytes_to_skip - len(data), 0)
+
+    def finish(self) -> str:
+        """Close what is still open, and return the text."""
+        self._flush()
+        if len(self._groups) > 1:
+            self._builder.gap("it is cut short; get a good copy, or waive it")
+        while len(self._groups) > 1:
+            self._close()
+        self._table.finish()
+        return join_runs(self._destinations[0].runs)
+
+    def _flush(self) -> None:
+        if self._pending:
+            code_page = self._code_pages.get(self._groups[-1].font, self._default_code_page)
+            self._write_characters(decode_code_page(bytes(self._pending), code_page))
+            self._pending.clear()
+
+    def _write_characters(self, text: str, is_unicode: bool = False) -> None:
+        group = self._groups[-1]
+        if group.destination.kind == "fonttbl":
+            self._font_names.setdefault(group.font, text.partition(";")[0])
+        elif group.destination.kind in _UNSHOWN_DATA:
+            group.destination.runs.append(Run(text))
+        elif group.destination.kind == "fldinst":
+            self._write(text)
+        else:
+            font = self._font_names.get(group.font, "")
+            self._write(symbols.as_shown(text, font, only_private=is_unicode), group.look())
+
+    def _write(self, text: str, look: Look = PLAIN) -> None:
+        self._destinations[-1].runs.append(Run(self._builder.count(text), look))
+
+    def _control(self, word: str, number: int) -> None:
+        """Obey a control word. One that has no number is given 1, which switches a thing on."""
+        group = self._groups[-1]
+        if word in _CHARACTERS:
+            self._write(_CHARACTERS[word], group.look())
+        elif word in _BREAKS:
+            self._break_line()
+        elif word == "u":
+            self._write_characters(chr(max(number % 65_536, 0x20)), is_unicode=True)
+            self._bytes_to_skip = group.fallback
+        elif word in groups.SETTINGS:
+            group.destination.settings[word] = number
+        elif word in groups.KINDS and not group.owns_destination and len(self._groups) > 2:
+            group.destination = Destination(word)
+            group.owns_destination = True
+            group.position = "normal"  # a note stands in the group of its raised number
+            self._destinations.append(group.destination)
+        else:
+            self._set_character_state(group, word, number)
+            self._set_table_state(word, number)
+
+    def _set_character_state(self, group: Group, word: str, number: int) -> None:
+        match word:
+            case "uc":
+                group.fallback = max(number, 0)
+            case "f":
+                group.font = number
+            case "fcharset" if number in _CODE_PAGES_OF_CHARSETS:
+                self._code_pages[group.font] = _CODE_PAGES_OF_CHARSETS[number]
+            case "ansicpg":
+                self._default_code_page = number
+            case "deleted":
+                group.is_deleted = number != 0
+            case "strike" | "striked":
+                group.is_struck = number != 0
+            case "super" | "sub" | "nosupersub":
+                group.position = _POSITIONS[word] if number else "normal"
+            case "up":
+                group.position = "raised" if number >= _LEAST_RAISE else "normal"
+            case "plain":
+                group.is_deleted = group.is_struck = False
+                group.position = "normal"
+                group.font = 0
+
+    def _set_table_state(self, word: str, number: int) -> None:
+        match word:
+            case "pard" | "intbl":
+                self._is_in_table = word == "intbl"
+            case "trowd":
+                self._table.define_row()
+            case "cellx":
+                self._table.add_edge(number)
+            case "cell":
+                self._table.end_cell(self._destinations[-1].runs)
+            case "row":
+                self._table.end_row()
+                self._write("\n")
+
+    def _break_line(self) -> None:
+        if self._is_in_table:
+            self._write(" ")
+        else:
+            self._table.finish()
+            self._write("\n")
+
+    def _open(self) -> None:
+        if len(self._groups) > MAX_DEPTH:
+            raise OverLimit.of(f"{MAX_DEPTH:,} groups within each other")
+        self._groups.append(replace(self._groups[-1], owns_destination=False))
+        self._bytes_to_skip = 0
+
+    def _close(self) -> None:
+        self._bytes_to_skip = 0
+        if len(self._groups) == 1 or not self._groups.pop().owns_destination:
+            return
+        inner = self._destinations.pop()
+        outer = self._destinations[-1]
+        if outer.kind in groups.FOR_THE_PROGRAM:
+            return  # such as the copy of a picture for older programs
+        text = groups.close(inner, outer, self._builder)
+        if outer.kind == "pict":  # its own text is its bytes, so its alt text goes beside it
+            outer = self._destinations[-2]
+        # Nesting copies text once for each level, so that counts against the limit too.
+        outer.runs.append(Run(self._builder.count(text)))

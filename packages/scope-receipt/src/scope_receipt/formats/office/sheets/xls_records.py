@@ -1,0 +1,137 @@
+"""What xlrd leaves out of an .xls: formulas, page headers, text boxes, charts and pictures."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from scope_receipt.formats.base import locked
+from scope_receipt.formats.layout import labelled
+from scope_receipt.formats.office.binary.cursor import Cursor, utf16
+from scope_receipt.formats.office.sheets.formula_tokens import FormulaContext, is_shared
+
+# Record types, from [MS-XLS].
+_FORMULA = 0x0006
+_EXTERNAL_SHEETS = 0x0017
+_PASSWORD = 0x002F
+_CONTINUE = 0x003C
+_SHEET = 0x0085
+_DRAWINGS = (0x00EB, 0x00EC)
+_LINKED_BOOK = 0x01AE
+_TEXT_OBJECT = 0x01B6
+_VALIDATION = 0x01BE
+_ARRAY_FORMULA = 0x0221
+_SHARED_FORMULA = 0x04BC
+_CHART_TEXT = 0x100D
+_PAGE_TEXTS = {0x0014: "Header", 0x0015: "Footer"}
+_THIS_BOOK = b"\x01\x04"
+
+
+class _Record(NamedTuple):
+    place: int
+    kind: int
+    data: bytes
+    continuations: list[bytes]
+
+
+@dataclass
+class SheetExtras:
+    """What the records of one sheet hold besides its values. Cells count from 0."""
+
+    name: str
+    is_hidden: bool
+    formulas: dict[tuple[int, int], bytes] = field(default_factory=dict)  # by row and column
+    boxes: list[str] = field(default_factory=list)  # comments are among them
+    lines: list[str] = field(default_factory=list)
+    _shared: dict[tuple[int, int], bytes] = field(default_factory=dict)
+
+    def formula_at(self, row: int, column: int) -> bytes | None:
+        """Return the tokens of a cell's formula, if it has one."""
+        tokens = self.formulas.get((row, column))
+        if tokens and is_shared(tokens):
+            pointer = Cursor(tokens).skip(1)
+            return self._shared.get((pointer.unsigned(2), pointer.unsigned(2)), tokens)
+        return tokens
+
+    def take(self, record: _Record) -> None:
+        """Take the sheet's next record."""
+        cursor = Cursor(record.data)
+        if record.kind == _FORMULA:
+            cell = (cursor.unsigned(2), cursor.unsigned(2))
+            self.formulas[cell] = cursor.skip(16).sized(2)
+        elif record.kind in (_SHARED_FORMULA, _ARRAY_FORMULA) and self.formulas:
+            cursor.skip(8 if record.kind == _SHARED_FORMULA else 12)
+            self._shared[next(reversed(self.formulas))] = cursor.sized(2)  # it follows its cell
+        elif record.kind in _PAGE_TEXTS and len(record.data) > 2:
+            self.lines.append(labelled(_PAGE_TEXTS[record.kind], cursor.flagged_text(2)))
+        elif record.kind == _CHART_TEXT:
+            self.lines.append(labelled("Chart", cursor.skip(2).flagged_text(1)))
+        elif record.kind == _VALIDATION:
+            cursor.skip(4)
+            for label in ("Prompt", "Error message", "Prompt", "Error message"):
+                self.lines.append(labelled(label, cursor.flagged_text(2)))
+        elif record.kind == _TEXT_OBJECT:
+            self.boxes.append(_box_text(cursor.skip(10).unsigned(2), record.continuations))
+
+
+class BookExtras:
+    """One pass over the records of a workbook."""
+
+    def __init__(self, data: bytes) -> None:
+        self.context = FormulaContext(is_xlsb=False)
+        self.sheets: list[SheetExtras] = []
+        self.drawings = bytearray()
+        self._by_place: dict[int, SheetExtras] = {}
+        self._linked_books: list[bytes] = []
+        sheet = None
+        for record in _records(data):
+            sheet = self._by_place.get(record.place, sheet)
+            if record.kind in _DRAWINGS:
+                self.drawings += b"".join([record.data, *record.continuations])
+            elif sheet:
+                sheet.take(record)
+            else:
+                self._take_global(record)
+
+    def _take_global(self, record: _Record) -> None:
+        cursor = Cursor(record.data)
+        if record.kind == _PASSWORD:
+            raise locked("workbook")
+        if record.kind == _SHEET:
+            place = cursor.unsigned(4)
+            is_hidden = cursor.unsigned(1) & 3 != 0
+            self.sheets.append(SheetExtras(cursor.skip(1).flagged_text(1), is_hidden))
+            self._by_place[place] = self.sheets[-1]
+        elif record.kind == _LINKED_BOOK:
+            self._linked_books.append(record.data[2:4])
+        elif record.kind == _EXTERNAL_SHEETS and _THIS_BOOK in self._linked_books:
+            names = [sheet.name for sheet in self.sheets]
+            targets = b"".join([record.data, *record.continuations])
+            self.context.add_sheet_targets(targets, names, self._linked_books.index(_THIS_BOOK))
+
+
+def _records(data: bytes) -> Iterator[_Record]:
+    record = None
+    place = 0
+    while place + 4 <= len(data):
+        kind, size = struct.unpack_from("<HH", data, place)
+        body = data[place + 4 : place + 4 + size]
+        if kind == _CONTINUE and record:
+            record.continuations.append(body)
+        else:
+            if record:
+                yield record
+            record = _Record(place, kind, body, [])
+        place += 4 + size
+    if record:
+        yield record
+
+
+def _box_text(length: int, continuations: list[bytes]) -> str:
+    """Return the text of a box. Each piece starts with a flag for UTF-16."""
+    text = ""
+    for piece in continuations:
+        if len(text) >= length:
+            break
+        text += utf16(piece[1:]) if piece[0] & 1 else piece[1:].decode("latin-1")
+    return text[:length].replace("\0", "")

@@ -1,0 +1,188 @@
+"""Excel: each sheet row by row, with its formulas, comments and drawings."""
+
+import re
+from typing import BinaryIO
+from xml.etree.ElementTree import Element
+
+from scope_receipt.formats import markup
+from scope_receipt.formats.builder import DocumentBuilder, check_length
+from scope_receipt.formats.layout import heading, labelled, whole_number
+from scope_receipt.formats.office.formatting import Formatting, look_from
+from scope_receipt.formats.office.leftovers import write_leftovers
+from scope_receipt.formats.office.ooxml import PartText, read_part
+from scope_receipt.formats.office.parts import Part, main_part
+from scope_receipt.formats.office.sheets import cells
+from scope_receipt.formats.office.sheets.cells import CellStyle, RichText
+from scope_receipt.formats.office.sheets.number_format import BUILT_IN
+from scope_receipt.formats.office.sheets.shared_formula import SharedFormula
+from scope_receipt.formats.package import Package
+
+_ESCAPED = re.compile(r"_x(?!0000)([0-9A-F]{4})_")
+
+
+def read(stream: BinaryIO, builder: DocumentBuilder) -> None:
+    """Write the whole workbook."""
+    package = Package(stream, builder)
+    book = main_part(package, "xl/workbook.xml")
+    root = package.xml(book.name)
+    strings = _SharedStrings(book)
+    styles = _cell_styles(book, root)
+    for listed in root.iter("sheet"):
+        name = listed.get("name", "")
+        builder.write(heading("Sheet", name, listed.get("state", "visible") != "visible"))
+        if not listed.get("r:id"):
+            continue  # a macro module, which is reported with the other macros
+        with builder.part(f"sheet {name}"):
+            sheet = Part(package, book.relations[listed.attrib["r:id"]].target)
+            _Sheet(sheet, strings, styles).write()
+    names = []
+    for name_element in root.iter("definedName"):
+        comment = labelled("Comment", name_element.get("comment"))
+        names.append(f"{name_element.get('name')} = {name_element.text} {comment}")
+    builder.write("\n".join(names), heading="Names")
+    builder.write("\n".join(strings.unused()), heading="Text that no cell holds")
+    write_leftovers(package)
+
+
+class _SharedStrings:
+    """The table of a workbook's texts, to which its cells point."""
+
+    def __init__(self, book: Part) -> None:
+        self._strings: list[str | RichText] = []
+        length = 0
+        for name in book.related("sharedStrings"):
+            with book.package.open(name) as source:
+                for item in markup.ElementStream(source, "."):
+                    string = _string(item)
+                    self._strings.append(string)
+                    length += len(_plain(string)) + cells.STRING_OVERHEAD
+                    check_length(length)
+        self._is_used = bytearray(len(self._strings))
+
+    def use(self, index: int) -> str | RichText:
+        """Return a text, and note that a cell holds it."""
+        self._is_used[index] = True
+        return self._strings[index]
+
+    def unused(self) -> list[str]:
+        """Return the texts that no cell holds."""
+        pairs = zip(self._strings, self._is_used, strict=True)
+        return [_plain(string) for string, is_used in pairs if not is_used]
+
+
+class _Sheet:
+    """Reads one sheet. Its rows keep their namespaces, as they may have millions of cells."""
+
+    def __init__(self, part: Part, strings: _SharedStrings, styles: dict[str, CellStyle]) -> None:
+        self._part = part
+        self._builder = part.package.builder
+        self._strings = strings
+        self._styles = styles
+        self._shared_formulas: dict[str, SharedFormula] = {}
+        self._row = 0
+        self._value_tag = self._formula_tag = self._inline_tag = ""
+
+    def write(self) -> None:
+        """Write the rows, and then the page headers, links, comments and drawings."""
+        package = self._part.package
+        with package.open(self._part.name) as source:
+            rows = markup.ElementStream(source, "{*}sheetData")
+            for row in rows:
+                self._builder.write(self._row_line(row))
+        self._builder.write(PartText(self._part).text(rows.rest()))
+        for name in self._part.related("comments", "threadedComment", "drawing"):
+            self._builder.write(read_part(package, name))
+
+    def _row_line(self, row: Element) -> str:
+        if not self._value_tag:
+            namespace = row.tag.removesuffix("row")
+            self._value_tag = f"{namespace}v"
+            self._formula_tag = f"{namespace}f"
+            self._inline_tag = f"{namespace}is"
+        self._row = whole_number(row.get("r"), self._row + 1)
+        filled = []
+        column = 0
+        for cell in row:
+            letters = cell.get("r", "").rstrip("0123456789")
+            column = cells.column_number(letters) if letters else column + 1
+            if len(cell):
+                text = self._value(cell)
+                formula = cell.find(self._formula_tag)
+                if formula is not None:
+                    text = cells.with_formula(text, self._formula(formula, column))
+                if text:
+                    filled.append((column, self._builder.count(text)))
+        return cells.row_line(self._row, filled, row.get("hidden") in ("1", "true"))
+
+    def _value(self, cell: Element) -> str:
+        style = self._styles.get(cell.get("s", "0"), cells.NO_STYLE)
+        kind = cell.get("t", "n")
+        stored = cell.findtext(self._value_tag)
+        if not stored:
+            inline = cell.find(self._inline_tag)
+            return "" if inline is None else style.text(_string(inline))
+        if kind == "s":
+            return style.text(self._strings.use(int(stored)))
+        if kind == "b":
+            return style.text("TRUE" if stored in ("1", "true") else "FALSE")
+        if kind == "n":
+            try:
+                return style.number(float(stored))
+            except ValueError:
+                pass  # some programs store text without saying so
+        return style.text(_unescaped(stored))
+
+    def _formula(self, formula: Element, column: int) -> str:
+        group = formula.get("si")
+        if formula.text:
+            if group is not None:
+                self._shared_formulas[group] = SharedFormula(formula.text, self._row, column)
+            return formula.text
+        if group in self._shared_formulas:
+            return self._shared_formulas[group].at(self._row, column)
+        return cells.UNKNOWN_FORMULA
+
+
+def _cell_styles(book: Part, root: Element) -> dict[str, CellStyle]:
+    """Return the workbook's cell styles, by their numbers as cells write them."""
+    is_1904 = any(each.get("date1904") in ("1", "true") for each in root.iter("workbookPr"))
+    styles = {}
+    for name in book.related("styles")[:1]:
+        sheet = book.package.xml(name)
+        codes = dict(BUILT_IN)
+        for each in sheet.findall("numFmts/numFmt"):
+            codes[whole_number(each.get("numFmtId"), -1)] = each.get("formatCode", "")
+        fonts = dict(enumerate(sheet.findall("fonts//font")))
+        for number, style in enumerate(sheet.findall("cellXfs/xf")):
+            code = codes.get(whole_number(style.get("numFmtId"), 0), "")
+            font = fonts.get(whole_number(style.get("fontId"), 0), Element("font"))
+            shown_in = cells.Font(markup.value_at(font, "name") or "", look_from([font]))
+            styles[str(number)] = CellStyle(code, shown_in, is_1904)
+    return styles
+
+
+def _string(item: Element) -> str | RichText:
+    """Return the text of a shared or an inline string."""
+    if len(item) == 1 and not len(item[0]):
+        return _unescaped(item[0].text or "")
+    formatting = Formatting()
+    runs: RichText = []
+    for child in markup.strip_namespaces(item):
+        if child.tag == "t":
+            runs.append((_unescaped(child.text or ""), None))
+        elif child.tag == "r":
+            run = formatting.run(child, _unescaped(child.findtext("t", "")))
+            runs.append((run.text, None if child.find("rPr") is None else run.look))
+    return runs
+
+
+def _plain(string: str | RichText) -> str:
+    if isinstance(string, str):
+        return string
+    return "".join(text for text, _ in string)
+
+
+def _unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text)

@@ -1,0 +1,151 @@
+"""A whole PDF: its pages, annotations, outline and embedded files."""
+
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from scope_receipt.formats.base import Document, OverLimit, Unreadable, broken, locked, page_key
+from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.pdf import pixels
+from scope_receipt.formats.pdf.annotations import annotation_lines
+from scope_receipt.formats.pdf.embedded import attach_files
+from scope_receipt.formats.pdf.objects import key_of, pymupdf
+from scope_receipt.formats.pdf.page_text import page_text
+from scope_receipt.formats.pictures import read_picture
+from scope_receipt.formats.worker import allow_time
+
+MAX_PAGES = 20_000
+
+_TAIL_BYTES = 65_536
+_DEFAULT_PROPERTIES = ("untitled", "anonymous", "unspecified")
+# What MuPDF says when it has left content out. It also warns of much that it has put right.
+_LOSS = re.compile(
+    r"(?i)premature end|zlib error|read error|treating as end of file|page may not be correct"
+    r"|ignoring rest|too many syntax|cannot find (XObject|object)|not a stream|non-page|alloc"
+    r"|cannot load (object|page|content)|unknown filter|nesting too deep|object out of range"
+)
+# From U+F000 on are the characters of symbol fonts, which are no sign of garbling.
+_UNMAPPED = "[\ufffd\ue000-\uefff\x00-\x08\x0e-\x1f]"
+# In Arabic, Hebrew and Indic scripts one glyph carries the text of a cluster, and the rest none.
+_REST_OF_CLUSTER = re.compile("(?<=[\u0590-\u0eff])\ufffd{1,12}|\ufffd{1,12}(?=[\u0590-\u0eff])")
+
+
+def extract(source: bytes | str) -> Document:
+    """Read the PDF with these bytes, or at this path."""
+    builder = DocumentBuilder("pdf", "", read_picture)
+    with _opened(source) as pdf:
+        if not pdf.page_count:
+            raise broken("PDF", "it has no pages")
+        if pdf.page_count > MAX_PAGES:
+            raise OverLimit.of(f"{MAX_PAGES:,} pages in a PDF")
+        if pdf.is_repaired and not _ends_well(source):
+            builder.gap(str(broken("PDF", "it is cut short, so pages may be missing")))
+        facts: dict[int, list[tuple[str, str]]] = defaultdict(list)
+        with builder.part("outline and properties"):
+            facts = _facts_by_page(pdf)
+        with builder.part("embedded files"):
+            attach_files(pdf, builder)
+        inspector = pixels.PageInspector(builder)
+        for index in range(pdf.page_count):
+            allow_time()
+            _write_page(pdf, index, facts[index], inspector, builder)
+    return builder.finish()
+
+
+def render(source: bytes | str, number: int, with_typed_text: bool) -> bytes:
+    """Return a page, counted from 1, as a PNG."""
+    with _opened(source) as pdf:
+        if not 1 <= number <= pdf.page_count:
+            raise Unreadable(f"there is no page {number}; the last is {pdf.page_count}")
+        return pixels.render(pdf[number - 1], with_typed_text)
+
+
+def _write_page(
+    pdf: Any,
+    index: int,
+    facts: list[tuple[str, str]],
+    inspector: pixels.PageInspector,
+    builder: DocumentBuilder,
+) -> None:
+    number = index + 1
+    text = ""
+    key = None
+    with builder.part(f"page {number}"):
+        pymupdf.TOOLS.reset_mupdf_warnings()
+        page = pdf[index]
+        typed = text = builder.count(page_text(page))
+        for line in annotation_lines(page, typed, builder):
+            text += builder.count(f"{line}\n")
+        if _is_garbled(typed):
+            key = page_key(number)
+        elif inspector.has_pixels_to_read(page, has_typed_text=bool(typed)):
+            key = f"scan:{number}"
+        for warning in pymupdf.TOOLS.mupdf_warnings().splitlines():
+            if _LOSS.search(warning):
+                raise broken("page", warning)
+    notes = [builder.count(f"[{label}: {value}]\n") for label, value in facts if value not in text]
+    builder.page((text + "".join(notes)).replace("\0", "\ufffd"), key)
+
+
+@contextmanager
+def _opened(source: bytes | str) -> Iterator[Any]:
+    pymupdf.TOOLS.mupdf_display_errors(False)
+    try:
+        if isinstance(source, str):
+            pdf = pymupdf.open(source, filetype="pdf")
+        else:
+            pdf = pymupdf.open("pdf", source)
+    except pymupdf.FileDataError as error:
+        raise broken("PDF", "cut short or damaged") from error
+    try:
+        if pdf.needs_pass:
+            raise locked("PDF")
+        if pdf.is_pdf:
+            _show_layers(pdf)
+        yield pdf
+    finally:
+        pdf.close()
+        pymupdf.TOOLS.store_shrink(100)
+        pymupdf.TOOLS.reset_mupdf_warnings()
+
+
+def _show_layers(pdf: Any) -> None:
+    """Cut every layer loose in memory: content is hidden only by a group that says what it is."""
+    if key_of(pdf, pdf.pdf_catalog(), "OCProperties"):
+        for xref in range(1, pdf.xref_length()):
+            if key_of(pdf, xref, "Type") in ("/OCG", "/OCMD"):
+                pdf.xref_set_key(xref, "Type", "null")
+
+
+def _ends_well(source: bytes | str) -> bool:
+    """Tell whether the file has its end. A wrong offset is repaired without loss, but not that."""
+    if isinstance(source, str):
+        with open(source, "rb") as stream:
+            stream.seek(-_TAIL_BYTES, io.SEEK_END)
+            source = stream.read()
+    _, marker, rest = source[-_TAIL_BYTES:].rpartition(b"%%EOF")
+    return bool(marker) and b" obj" not in rest
+
+
+def _is_garbled(text: str) -> bool:
+    """Tell whether a font hides what its glyphs mean. A lone one is a bullet or a sign."""
+    text = _REST_OF_CLUSTER.sub("", text)
+    if re.search(f"{_UNMAPPED}{{4}}", text):
+        return True
+    return len(re.findall(_UNMAPPED, text)) > 0.1 * len(text)
+
+
+def _facts_by_page(pdf: Any) -> dict[int, list[tuple[str, str]]]:
+    """Return the label and value of each property and bookmark, by the index of its page."""
+    facts = defaultdict(list)
+    for key in ("title", "author", "subject", "keywords"):
+        value = pdf.metadata.get(key)
+        if value and value.lower() not in _DEFAULT_PROPERTIES:
+            facts[0].append((key.title(), value))
+    for _, title, number in pdf.get_toc():
+        index = number - 1 if 1 <= number <= pdf.page_count else 0
+        facts[index].append(("Bookmark", title))
+    return facts

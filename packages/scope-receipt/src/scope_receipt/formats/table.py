@@ -1,0 +1,44 @@
+"""The table of formats. A reader is imported when a file of its format turns up."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    from scope_receipt.formats.builder import DocumentBuilder
+
+# Hands the builder all that the file holds, and a gap for whatever cannot be had.
+Reader = Callable[[BinaryIO, "DocumentBuilder"], None]
+
+
+class Format(NamedTuple):
+    """A kind of document, and the module of this package whose `read` reads it."""
+
+    kind: str  # shown to users and stored, so it never changes
+    module: str
+
+    def load_reader(self) -> Reader:
+        """Import the format's module and return its reader."""
+        reader: Reader = import_module(f"scope_receipt.formats.{self.module}").read
+        return reader
+
+
+DOCX = Format("word", "office.docx")
+XLSX = Format("excel", "office.sheets.xlsx")
+XLSB = Format("excel", "office.sheets.xlsb")
+PPTX = Format("powerpoint", "office.pptx")
+DOC = Format("word", "office.binary.doc")
+XLS = Format("excel", "office.sheets.xls")
+PPT = Format("powerpoint", "office.binary.ppt")
+OPENDOCUMENT = Format("opendocument", "office.opendocument.reader")
+RTF = Format("rtf", "office.rtf.reader")
+EMBEDDED_OBJECT = Format("ole", "office.binary.ole")
+PDF = Format("pdf", "pdf.reader")
+HTML = Format("html", "web.html")
+EPUB = Format("epub", "web.epub")
+MAIL = Format("mail", "web.mail")
+OUTLOOK = Format("mail", "web.outlook")
+NOTEBOOK = Format("notebook", "text.notebook")
+ILLUSTRATED = Format("illustrated", "text.illustrated")
+IMAGE = Format("image", "images.image")
+METAFILE = Format("metafile", "images.metafile")

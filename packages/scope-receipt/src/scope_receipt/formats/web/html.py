@@ -1,0 +1,247 @@
+"""HTML: all its text, shown or not, with what its attributes, comments and scripts say."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from html import unescape
+from typing import BinaryIO
+
+from scope_receipt.formats import markup, symbols
+from scope_receipt.formats.base import MB, read_whole
+from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.layout import flat, labelled
+from scope_receipt.formats.runs import PLAIN, Look, Position, Run, grouped, join_runs
+from scope_receipt.formats.text.decoding import decode_text
+from scope_receipt.formats.web import css, tokens
+from scope_receipt.formats.web.attributes import LinkedPicture, attribute_text
+from scope_receipt.formats.web.data_urls import take_data_urls
+from scope_receipt.formats.web.structures import ItemList, Select, Table
+
+MAX_BYTES = 50 * MB
+
+_DECLARED_ENCODING = re.compile(
+    rb"""(?i)<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*+=\s*+["']?([\w-]{1,30})"""
+)
+_WORDS_IN_STYLES = re.compile(r"(?s)/\*.*?(?:\*/|\Z)|\0[0-9]+\0|(?<![\w-])content\s*+:[^;}]*+")
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl"),
+    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5"),
+    *("h6", "header", "hr", "legend", "li", "main", "meta", "nav", "ol", "option", "p", "pre"),
+    *("section", "summary", "table", "text", "textarea", "title", "tr", "ul"),
+}
+_EMPTY_ELEMENTS = {
+    *("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param"),
+    *("source", "track", "wbr"),
+}
+# A start tag closes the open ones that it names here, as their end tags may be left out.
+_CLOSES = {
+    "li": ("p", "li"),
+    "p": ("p",),
+    "option": ("option",),
+    **dict.fromkeys(("dd", "dt"), ("p", "dd", "dt")),
+    **dict.fromkeys(("td", "th"), ("p", "td", "th")),
+    "tr": ("p", "td", "th", "tr"),
+}
+_OPENINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)} | {"msqrt": "√("}
+_CLOSINGS = {"button": " ", "label": " ", "msqrt": ")"}
+_LABELS = {"s": "Struck", "strike": "Struck", "del": "Deleted", "ins": "Inserted"}
+_POSITIONS: dict[str, Position] = {"sup": "raised", "super": "raised", "sub": "lowered"}
+# In MathML, what stands before each child of an element.
+_OPERATORS = {
+    "mfrac": ("", "/"),
+    "mroot": ("", "^1/"),
+    **dict.fromkeys(("msup", "mover"), ("", "^")),
+    **dict.fromkeys(("msub", "munder"), ("", "_")),
+    **dict.fromkeys(("msubsup", "munderover"), ("", "_", "^")),
+}
+
+
+def read(stream: BinaryIO, builder: DocumentBuilder) -> None:
+    """Write the text of a page."""
+    data = read_whole(stream, MAX_BYTES, "an HTML file")
+    builder.write(to_text(decode(data), builder))
+
+
+def decode(data: bytes) -> str:
+    """Decode a page. Only a `meta` element or the XML declaration can name its encoding."""
+    declared = _DECLARED_ENCODING.search(data[:4096])
+    return decode_text(data, declared[1].decode() if declared else None)
+
+
+def to_text(source: str, builder: DocumentBuilder, linked: LinkedPicture | None = None) -> str:
+    """Return the text of a page, or of a piece of one."""
+    markup.check_size(source.encode(errors="replace"))
+    page = _Page(builder, linked)
+    for token in tokens.tokenize(source.replace("\0", "")):
+        page.take(token)
+    return page.finish()
+
+
+@dataclass
+class _Element:
+    """An element that is open."""
+
+    tag: tokens.StartTag
+    first_run: int = 0
+    look: Look = PLAIN
+    font: str = ""
+    closing: str = ""  # written at its end
+    children: int = 0
+
+
+class _Page:
+    """Turns tokens into runs of text."""
+
+    def __init__(self, builder: DocumentBuilder, linked: LinkedPicture | None) -> None:
+        self._builder = builder
+        self._linked = linked
+        self._runs: list[Run] = []
+        self._styles = css.StyleSheet()
+        self._open = [_Element(tokens.StartTag("", {}, closes_itself=False))]
+        self._open_names: Counter[str] = Counter()
+        self._lists: list[ItemList] = []
+        self._tables: list[Table] = []
+        self._selects: list[Select] = []
+
+    def take(self, token: tokens.Token) -> None:
+        """Take the next token."""
+        match token:
+            case tokens.Text(source):
+                self._text(source)
+            case tokens.StartTag():
+                self._start(token)
+            case tokens.EndTag(name):
+                self._end(name)
+            case tokens.Literal(text):
+                self._write(text)
+            case tokens.Comment(text):
+                self._write(labelled("Comment", take_data_urls(text, self._builder)))
+            case tokens.Code(tag, text):
+                self._code(tag, take_data_urls(text, self._builder))
+
+    def finish(self) -> str:
+        """Close what is still open, and return the text."""
+        while len(self._open) > 1:
+            self._close_innermost()
+        return join_runs(self._runs)
+
+    def _write(self, text: str, look: Look = PLAIN) -> None:
+        if text:
+            self._runs.append(Run(self._builder.count(text), look))
+
+    def _text(self, source: str) -> None:
+        if not self._open_names["pre"] and not self._open_names["textarea"]:
+            source = re.sub(r"[ \t\r\n]+", " ", source)
+        element = self._open[-1]
+        self._write(symbols.as_shown(unescape(source), element.font), element.look)
+
+    def _code(self, tag: str, code: str) -> None:
+        """Write a script whole, and of a style sheet its comments, pictures and `content`."""
+        if tag == "style":
+            self._styles.add(code)
+            code = "\n".join(_WORDS_IN_STYLES.findall(code))
+        if code.strip():
+            self._write(f"\n[{tag.title()}]\n{code}\n")
+
+    def _start(self, tag: tokens.StartTag) -> None:
+        for name in _CLOSES.get(tag.name, ()):
+            if self._open[-1].tag.name == name:
+                self._close_innermost()
+        properties = self._styles.properties_of(tag, self._open_names)
+        parent = self._open[-1]
+        look = _look(tag, properties, parent.look)
+        font = _font(tag, properties) or parent.font
+        self._break_line(tag.name)
+        self._start_structure(tag, properties)
+        self._write(_OPENINGS.get(tag.name, ""))
+        element = _Element(tag, len(self._runs), look, font, _CLOSINGS.get(tag.name, ""))
+        from_attributes = attribute_text(tag, self._builder, self._linked)
+        if tag.name in ("a", "option"):
+            element.closing = from_attributes
+        else:
+            self._write(from_attributes)
+        if tag.name not in _EMPTY_ELEMENTS:
+            self._open.append(element)
+            self._open_names.update(css.names_of(tag))
+            if tag.closes_itself and tag.name != "a":  # an address may end in a slash
+                self._close_innermost()
+
+    def _start_structure(self, tag: tokens.StartTag, properties: dict[str, str]) -> None:
+        if tag.name in ("ol", "ul"):
+            self._lists.append(ItemList(tag, properties))
+        elif tag.name == "li":
+            if self._lists:
+                self._lists[-1].add_item(len(self._runs), tag, properties)
+            self._write("- ")
+        elif tag.name == "table":
+            self._tables.append(Table())
+        elif tag.name == "tr" and self._tables:
+            self._tables[-1].start_row()
+        elif tag.name in ("td", "th"):
+            empty_cells = self._tables[-1].start_cell(tag) if self._tables else 0
+            self._write(" |" * empty_cells + " | ")
+        elif tag.name == "select":
+            self._selects.append(Select(tag))
+
+    def _end(self, name: str) -> None:
+        if self._open_names[name]:
+            while self._close_innermost() != name:
+                pass
+        self._break_line(name)
+
+    def _close_innermost(self) -> str:
+        """Close the innermost element, and return its name."""
+        element = self._open.pop()
+        self._open_names.subtract(css.names_of(element.tag))
+        self._write(element.closing)
+        name = element.tag.name
+        if name in ("ol", "ul"):
+            for place, label in self._lists.pop().labels().items():
+                self._runs[place : place + 1] = [Run(label)]
+        elif name == "table":
+            self._tables.pop()
+        elif name == "tr" and self._tables:
+            self._tables[-1].is_in_row = False
+        elif name == "option" and self._selects:
+            self._selects[-1].add_choice(element.tag, self._take_back(element))
+        elif name == "select":
+            self._write(self._selects.pop().text() + " ")
+        parent = self._open[-1]
+        operators = _OPERATORS.get(parent.tag.name, ())
+        if parent.children < len(operators):
+            self._write(operators[parent.children] + grouped(self._take_back(element)))
+        parent.children += 1
+        return name
+
+    def _take_back(self, element: _Element) -> str:
+        """Remove the text that was written inside an element, and return it."""
+        text = join_runs(self._runs[element.first_run :])
+        del self._runs[element.first_run :]
+        return flat(text)
+
+    def _break_line(self, tag: str) -> None:
+        if tag not in _BLOCKS or self._selects or self._is_after_list_label():
+            return
+        is_in_row = bool(self._tables) and self._tables[-1].is_in_row
+        self._write(" " if is_in_row and tag not in ("tr", "table") else "\n")
+
+    def _is_after_list_label(self) -> bool:
+        """Tell whether an item has only just begun, so that its number stays with its words."""
+        item = self._open[-1]
+        if item.tag.name != "li" or len(self._runs) - item.first_run > 1:
+            return False
+        return all(run.text.isspace() for run in self._runs[item.first_run :])
+
+
+def _look(tag: tokens.StartTag, properties: dict[str, str], outer: Look) -> Look:
+    label = _LABELS.get(tag.name, outer.label)
+    if not label and "line-through" in properties.get("text-decoration", ""):
+        label = "Struck"
+    alignment = properties.get("vertical-align", "").strip()
+    position = _POSITIONS.get(tag.name) or _POSITIONS.get(alignment) or outer.position
+    return Look(label, position)
+
+
+def _font(tag: tokens.StartTag, properties: dict[str, str]) -> str:
+    families = properties.get("font-family") or tag.attributes.get("face", "")
+    return families.partition(",")[0].strip(" '\"")

@@ -1,0 +1,142 @@
+"""Mail, a mailbox or a saved web page: headers, every body, and attachments as their own files."""
+
+import mimetypes
+import re
+from collections.abc import Sequence
+from email import message_from_bytes
+from email.errors import InvalidBase64LengthDefect
+from email.message import Message
+from typing import BinaryIO
+
+from receipt_core.text import marked_encoding
+from scope_receipt.formats.base import MB, Picture, read_whole
+from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.layout import Forms
+from scope_receipt.formats.sniff import suffix
+from scope_receipt.formats.text.decoding import decode_text
+from scope_receipt.formats.web import html
+from scope_receipt.formats.web.headers import BoundedPolicy, decode_piece, header_lines, header_text
+
+MAX_BYTES = 60 * MB
+
+ENCRYPTED = "the message is encrypted; save a decrypted copy, or exclude or waive it"
+
+_START_OF_MESSAGE = re.compile(rb"(?m)^(?=From \S++ (?=.{0,100}\d{4}).*+\n[\w-]++:)")
+_CIPHER_TEXT = re.compile(r"(?m)^[> ]*+-----BEGIN PGP MESSAGE-----")
+_SIGNATURE_TYPES = (
+    "application/pkcs7-signature",
+    "application/x-pkcs7-signature",
+    "application/pgp-signature",
+)
+_ENCRYPTED_TYPES = (
+    "multipart/encrypted",
+    "application/pgp-encrypted",
+    "application/pkcs7-mime",
+    "application/x-pkcs7-mime",
+    "application/x-microsoft-rpmsg-message",
+)
+
+
+def read(stream: BinaryIO, builder: DocumentBuilder) -> None:
+    """Write each message of the file."""
+    data = read_whole(stream, MAX_BYTES, "a mail file")
+    if marked_encoding(data):
+        data = decode_text(data).encode()
+    sources = [data]
+    if data.startswith(b"From ") or suffix(builder.name) == "mbox":
+        sources = _START_OF_MESSAGE.split(data)
+    for number, source in enumerate(sources, 1):
+        with builder.part(f"message {number}"):
+            message = message_from_bytes(source, policy=BoundedPolicy())
+            text = f"{header_lines(message, builder)}\n{_part_text(message, builder)}"
+            builder.write(text, keep_blank=True)
+
+
+def plain_body(text: str, builder: DocumentBuilder) -> str:
+    """Return a plain body, noting a gap if it holds an encrypted message."""
+    if _CIPHER_TEXT.search(text):
+        builder.gap(ENCRYPTED)
+    return builder.count(text)
+
+
+def html_body(source: str, builder: DocumentBuilder) -> str:
+    """Return the text of an HTML body, without blank lines."""
+    text = html.to_text(source, builder)
+    if _CIPHER_TEXT.search(text):
+        builder.gap(ENCRYPTED)
+    return re.sub(r"\n\s*\n", "\n", text)
+
+
+def distinct_forms(bodies: Sequence[str]) -> list[str]:
+    """Return the first form of a body, and each other form that says more."""
+    forms = Forms()
+    kept: list[str] = []
+    for body in bodies:
+        says_more = forms.add(body)
+        if not kept:
+            kept.append(body)
+        elif says_more:
+            kept.append(f"[The same in another form]\n{body}")
+    return kept
+
+
+def _part_text(part: Message, builder: DocumentBuilder) -> str:
+    is_only_signed = part.get_param("smime-type") == "signed-data"
+    if part.get_content_type() in _ENCRYPTED_TYPES and not is_only_signed:
+        builder.gap(ENCRYPTED)
+        return "[Encrypted content]\n"
+    payload = part.get_payload()
+    if not isinstance(payload, list):
+        return _leaf_text(part, builder)
+    inner_parts = [inner for inner in payload if isinstance(inner, Message)]
+    if part.get_content_type() == "message/rfc822":
+        name = _file_name(part, builder) or "message.eml"
+        return "".join(builder.attach(name, inner.as_bytes()) for inner in inner_parts)
+    return _container_text(part, inner_parts, builder)
+
+
+def _container_text(part: Message, inner_parts: list[Message], builder: DocumentBuilder) -> str:
+    texts = []
+    for inner in inner_parts:
+        text = _part_text(inner, builder)
+        if part.get_content_maintype() == "message":  # a delivery report speaks in headers
+            text = header_lines(inner, builder, with_transport=True) + text
+        texts.append(text)
+    if part.get_content_type() == "multipart/alternative":
+        texts = distinct_forms(texts)
+    for outside in (part.preamble, part.epilogue):
+        if outside and outside.strip() and "MIME" not in outside:
+            texts.append(header_text(outside, builder))
+    return "\n".join(texts)
+
+
+def _leaf_text(part: Message, builder: DocumentBuilder) -> str:
+    media_type = part.get_content_type()
+    if media_type in _SIGNATURE_TYPES:
+        return "[Digital signature]\n"
+    data = _content(part, builder)
+    name = _file_name(part, builder)
+    is_attached = part.get_content_disposition() == "attachment"
+    if media_type.startswith("image/") and not is_attached:
+        return builder.picture(Picture(data, name or "inline picture")) + "\n"
+    if name or is_attached or not media_type.startswith(("text/", "multipart/")):
+        ending = mimetypes.guess_extension(media_type) or ""
+        return builder.attach(name or f"attachment{ending}", data)
+    text = decode_piece(data, part.get_content_charset(), builder)
+    if media_type == "text/html":
+        return html_body(text, builder)
+    return plain_body(text, builder)
+
+
+def _content(part: Message, builder: DocumentBuilder) -> bytes:
+    transfer = re.search(r"[\w-]+", str(part.get("Content-Transfer-Encoding", "")))
+    if transfer:  # `email` would not know "base64 " for base64
+        part.replace_header("Content-Transfer-Encoding", transfer[0])
+    data = part.get_payload(decode=True)
+    if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):
+        builder.gap("one of its parts is cut short; get a good copy, or waive it")
+    return data if isinstance(data, bytes) else b""
+
+
+def _file_name(part: Message, builder: DocumentBuilder) -> str:
+    return header_text(part.get_filename() or "", builder)
