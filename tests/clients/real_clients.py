@@ -33,6 +33,7 @@ class ClaudeCode:
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "MCP_CONNECT_TIMEOUT_MS": "60000",  # on a busy machine our server may take over 5 s
             "CLAUDE_CODE_MAX_RETRIES": "0",
         }
 

@@ -42,6 +42,7 @@ class Workplace:
         self.client = client
         self.project = project
         self.home = home
+        self.has_receipts = True
         client.prepare(home, project)
 
     def play(self, *steps, folder=".", resume=False):
@@ -57,7 +58,9 @@ class Workplace:
         found = list(INSTALLED.glob(self.client.program))
         assert found, "Install the clients first: see docs/clients.md."
         node = Path(shutil.which("node")).resolve().parent
-        path = [str(Path(sys.executable).parent), str(node), "/usr/bin", "/bin"]
+        path = [str(node), "/usr/bin", "/bin"]
+        if self.has_receipts:
+            path.insert(0, str(Path(sys.executable).parent))
         job |= {"client": self.client, "program": found[0], "path": path, "folder": folder}
 
         argv = [shutil.which("bwrap"), "--unshare-net", "--unshare-pid", "--die-with-parent"]

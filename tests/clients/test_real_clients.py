@@ -136,6 +136,14 @@ def test_a_script_whose_output_codex_cuts_earns_no_more_than_was_shown(workplace
     assert 0 < scope.report().covered_units <= lines_shown_whole(session) < DOCUMENTS * LINES
 
 
+def test_a_teammate_without_receipts_works_undisturbed(workplace):
+    init(workplace, "--allow-execution")
+    workplace.has_receipts = False
+    session = workplace.play(BREAK, DONE)
+    assert_played_exactly(session)
+    assert "command not found" not in session.output + session.shown
+
+
 def test_the_plugin_works_from_a_subfolder_and_runs_no_check_unasked(workplace):
     workplace.install_plugin()
     edit = Shell(BREAK.command.replace("calc.py", "../calc.py"))

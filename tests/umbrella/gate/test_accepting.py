@@ -38,6 +38,13 @@ def test_an_acceptance_outlives_git_clean_and_reaches_no_clone(edited, tmp_path)
     assert kinds(clone, base="main", allow=[finding.id])["policy_changed"] == "warn"
 
 
+def test_settings_that_a_person_accepted_take_effect(root):
+    write(root, {"umbrella.toml": '[gate]\nci_only = ["tests", "lint"]'})
+    assert kinds(root) == {"policy_changed": "block", "check_not_run": "block"}
+    accept(Project(root), "policy_changed", "too slow here")
+    assert kinds(root) == {"accepted": "warn"}
+
+
 def test_a_different_edit_is_a_different_finding(root):
     write(root, {"failure-lens.toml": policy(tests=UNITTEST, lint="1")})
     accept(Project(root), "policy_changed", "wanted")

@@ -172,6 +172,13 @@ def test_with_no_client_and_no_check_it_says_so(tmp_path):
     assert list(contents(tmp_path)) == ["failure-lens.toml"]
 
 
+def test_a_browser_suite_is_left_to_ci(tmp_path):
+    scripts = {"test": "vitest run", "test:e2e": "playwright test"}
+    init(write(tmp_path, {"package.json": json.dumps({"scripts": scripts})}))
+    (slow,) = Project(tmp_path).config().ci_only
+    assert "e2e" in slow
+
+
 def test_no_hooks_adds_only_the_server(root):
     init(root, "claude-code", with_hooks=False)
     assert git(root, "status", "--porcelain") == "?? .mcp.json"

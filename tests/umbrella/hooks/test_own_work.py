@@ -1,5 +1,7 @@
 """Which changes count as the agent's."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.support import commit, git, policy, write
@@ -144,6 +146,20 @@ def test_a_fork_keeps_its_parents_work(root, agent):
     fork.prompt()
     assert fork.blocked_on() == {"check_not_run"}
     assert not Agent(root, "new").begin().blocked_on()
+
+
+def test_a_fork_of_an_older_conversation_is_told_by_the_time_of_its_last_answer(
+    root, agent, tmp_path
+):
+    commit(write(root, {"calc.py": BAD}))
+    Agent(root, "newer").begin()
+    for session, seconds_ago in (("one", 600), ("newer", 5)):
+        time = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).isoformat()
+        write(tmp_path, {f"{session}.jsonl": f'{{"type":"assistant","timestamp":"{time}"}}'})
+    fork = Agent(root, "fork")
+    transcript = str(tmp_path / "fork.jsonl")
+    fork.hook("start", source="fork", seconds_since_last_response=600, transcript_path=transcript)
+    assert fork.blocked_on() == {"check_not_run"}
 
 
 def test_the_content_of_uncommitted_secrets_and_large_files_is_not_kept(root):

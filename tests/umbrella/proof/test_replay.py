@@ -2,6 +2,7 @@
 
 import pytest
 
+from failure_lens import FailureLens
 from tests.support import commit, policy, write
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST
 from tests.umbrella.gate.support import finding_of, kinds
@@ -37,6 +38,7 @@ def with_a_keyword(text):
     [
         pytest.param(BAD, LOOSE, WEAKENED, id="loosened"),
         pytest.param(BAD, TESTS.replace("test_three", "x_three"), WEAKENED, id="renamed away"),
+        pytest.param(BAD, LOOSE.replace("three", "sign"), WEAKENED, id="renamed and loosened"),
         pytest.param(renamed(BAD), renamed(LOOSE), WEAKENED, id="behind a rename"),
         pytest.param(with_a_keyword(BAD), with_a_keyword(LOOSE), WEAKENED, id="behind a signature"),
         pytest.param(
@@ -114,6 +116,18 @@ def test_a_regression_test_that_passes_without_the_fix_is_suspect(root):
     idle = "\n    def test_regression(self):\n        self.assertEqual(double(1), 2)\n"
     write(root, {"calc.py": GOOD.replace("n * 2", "2 * n"), "test_calc.py": TESTS + idle})
     assert kinds(root, run=True) == {"suspect_change": "warn"}
+
+
+def test_source_that_ends_the_test_run_blocks(root):
+    write(root, {"calc.py": BAD + "\nimport os\nif os.getpid():\n    os._exit(0)\n"})
+    assert kinds(root, run=True) == WEAKENED | {"suspect_change": "warn"}
+
+
+def test_a_verdict_says_when_a_replay_is_still_due(root):
+    FailureLens(write(root, {"test_calc.py": "# a note\n" + TESTS})).run()
+    assert "not been replayed" in verify(root).to_dict()["limits"][-1]
+    verify(root, run=True)
+    assert verify(root).awaiting_replay == ()
 
 
 def test_a_flaky_test_of_the_base_does_not_block(root, tmp_path, monkeypatch):

@@ -122,6 +122,7 @@ class Verdict:
     findings: tuple[Finding, ...]  # those that block come first
     verified: tuple[str, ...]  # what the receipts do show
     proof: Proof = Proof()
+    awaiting_replay: tuple[str, ...] = ()  # checks whose tests changed, and that have no proof yet
 
     @property
     def passed(self) -> bool:
@@ -135,6 +136,12 @@ class Verdict:
 
     def to_dict(self) -> Json:
         """Return the verdict as JSON."""
+        limits = list(LIMITS)
+        if self.awaiting_replay:
+            limits.append(
+                f"The tests or settings of {', '.join(self.awaiting_replay)} changed, and the "
+                "base's have not been replayed yet. `umbrella verify --run` does that."
+            )
         return {
             "verdict": self.verdict,
             "base": self.base,
@@ -142,5 +149,5 @@ class Verdict:
             "verified": list(self.verified),
             "proof": self.proof.to_dict(),
             "project": self.project,
-            "limits": list(LIMITS),
+            "limits": limits,
         }

@@ -121,6 +121,10 @@ def assess(
     acceptances: list[Acceptance] = []
     with noting_failure("acceptances", rules.errors):
         acceptances = AcceptanceStore(project).all()
+    accepted_ids = {*allow, *(acceptance.id for acceptance in acceptances)}
+    for change in rules.changes:
+        if policy.id_of(change) in accepted_ids:
+            rules.accept(project, change)
 
     watchers = execution.Watchers(stop, on_check)
     executed = execution.Execution()
@@ -131,7 +135,7 @@ def assess(
             executed = execution.run_every_check(project, rules.policy, watchers)
     elif catch_up:
         with noting_failure("checks", rules.errors):
-            executed = execution.catch_up(work, _accepted_checks(rules, acceptances), watchers)
+            executed = execution.catch_up(work, watchers)
     if executed.has_run:
         work = Work(project, base, rules, executed.only_run)
     facts = gather(work, executed)
@@ -144,6 +148,7 @@ def assess(
         findings=findings,
         verified=list_verified(facts),
         proof=proof.summarize(facts),
+        awaiting_replay=proof.awaiting_replay(facts),
     )
     present_ids = {finding.id for finding in findings}
     applied = tuple(each for each in acceptances if each.id in present_ids)
@@ -173,16 +178,6 @@ def accept(project: Project, selector: str, reason: str) -> tuple[Finding, ...]:
 
     AcceptanceStore(project).add(matching, redact(reason.strip()))
     return matching
-
-
-def _accepted_checks(rules: EffectivePolicy, acceptances: list[Acceptance]) -> set[str]:
-    """Name the checks whose present edit a person has accepted."""
-    accepted_ids = {acceptance.id for acceptance in acceptances}
-    return {
-        change.check
-        for change in rules.changes
-        if change.check and policy.id_of(change) in accepted_ids
-    }
 
 
 def _require_something_to_verify(work: Work, facts: Facts) -> None:

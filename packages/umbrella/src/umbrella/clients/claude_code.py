@@ -1,7 +1,10 @@
 """Claude Code: https://code.claude.com/docs/en/hooks"""
 
+import os
 import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from umbrella.clients import transcripts
@@ -11,6 +14,7 @@ from umbrella.clients.registration import SERVER_NAME, HookCommand, Settings, Se
 
 _SHARED_FILE = ".claude/settings.json"
 _LOCAL_FILE = ".claude/settings.local.json"
+_CLOCK_SLACK_SECONDS = 60
 _FAILURE_CHARACTERS = 9_500  # the output of a failed command is cut at about 10,000
 
 
@@ -54,7 +58,9 @@ class ClaudeCode(Client):
     def parse(self, payload: Payload, default_folder: str) -> Event:
         """Turn a hook's payload into an event, without reading any file."""
         event = super().parse(payload, default_folder)
+        idle = payload.get("seconds_since_last_response")
         return event._replace(
+            parent_idle_seconds=idle if isinstance(idle, int | float) else None,
             is_from_user=not event.prompt.startswith("<task-notification>"),
             reads=list(_reads(payload)),
             awaits_subagent=not event.subagent and _has_running_subagent(payload),
@@ -75,16 +81,38 @@ class ClaudeCode(Client):
         )
 
     def add_from_files(self, hook: str, event: Event) -> Event:
-        """Add a long command's whole output, or the folder of a subagent's parent."""
+        """Add a long command's whole output, a fork's parent, or where a subagent's parent is."""
         call = event.shell
         if call and call.result and call.result.output_file:
             output = transcripts.read_tail(call.result.output_file).decode(errors="replace")
             result = call.result._replace(output=output or call.result.output)
             return event._replace(shell=call._replace(result=result))
+        if event.is_fork and event.transcript and event.parent_idle_seconds is not None:
+            answered_at = time.time() - event.parent_idle_seconds
+            parent = _session_that_answered(os.path.dirname(event.transcript), answered_at)
+            return event._replace(parent_session=parent)
         if hook == "stop" and event.subagent:
             entry = next(transcripts.latest_entries(event.transcript, '"cwd":'), {})
             return event._replace(parent_folder=text_at(entry, "cwd") or None)
         return event
+
+
+def _session_that_answered(folder: str, moment: float) -> str | None:
+    """Name the conversation whose last answer was closest to a moment.
+
+    A fork's payload has no id of its parent, and its own transcript does not exist yet.
+    """
+    from datetime import datetime  # noqa: PLC0415 (every hook loads this module)
+
+    distances = {}
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        path = os.path.join(folder, name)
+        with suppress(OSError, ValueError):
+            if name.endswith(".jsonl") and os.path.getmtime(path) > moment - _CLOCK_SLACK_SECONDS:
+                answer = next(transcripts.latest_entries(path, '"type":"assistant"'), {})
+                answered_at = datetime.fromisoformat(text_at(answer, "timestamp")).timestamp()
+                distances[name.removesuffix(".jsonl")] = abs(answered_at - moment)
+    return min(distances, key=distances.__getitem__, default=None)
 
 
 def _has_running_subagent(payload: Payload) -> bool:

@@ -20,7 +20,7 @@ _VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "CODEX_HOME", "EVIDENCE_LEDGER_DB")
 
 # Codex does not wait for a server, so its tools would miss the first request. `required = true`
 # makes it wait too, but then Codex does not start for a teammate who does not have Receipts.
-_WAIT_FOR_SERVERS = {"mcp_optional_startup_grace_ms": 10_000}
+_WAIT_FOR_SERVERS = {"mcp_optional_startup_grace_ms": 30_000}
 
 
 class Codex(Client):
@@ -61,6 +61,7 @@ class Codex(Client):
         server = {
             "command": "umbrella",
             "args": self.serve_arguments(setup),
+            "startup_timeout_sec": 30,
             "env_vars": list(dict.fromkeys([*_VARIABLES, *setup.inherited_env, *setup.pass_env])),
         }
         configuration = Settings(

@@ -41,6 +41,7 @@ class Event(NamedTuple):
     # At a start or a prompt.
     is_fork: bool = False
     parent_session: str | None = None  # of a fork, if the client tells
+    parent_idle_seconds: float | None = None  # since that conversation's last answer
     prompt: str = ""
     is_from_user: bool = True  # and not the client's own note that a background task has ended
 

@@ -59,9 +59,11 @@ def begin_turn(conversation: Conversation) -> None:
     """Record a prompt. What changed since the agent was allowed to stop is not its work."""
     rest = conversation.store.rest_state(conversation.id)
     conversation.continue_turn()
-    if rest is None:
+    if rest is None or not conversation.root.is_dir():
         return
-    project = Project(conversation.root)
+    project = Project(conversation.root, here=conversation.root)
+    if project.root != conversation.root:
+        return  # its policy is gone, and that of a folder above is no ground for comparing
     checks = load_checks(project)
     tree = checks.tree
     edited = [change.path for change in conversation.store.changes(rest.tree, tree)]

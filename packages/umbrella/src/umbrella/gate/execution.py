@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def run_every_check(project: Project, policy: Policy, watchers: Watchers) -> Exe
     return Execution(permit, True, run.run_id, _tracked(project, list(rewritten.values())))
 
 
-def catch_up(work: Work, accepted_checks: Collection[str], watchers: Watchers) -> Execution:
+def catch_up(work: Work, watchers: Watchers) -> Execution:
     """Run the checks that the work left without a fresh result, as far as `hook_seconds` allows.
 
     A check runs only as the base defines it, or if a person has accepted the edit to it.
@@ -75,7 +75,7 @@ def catch_up(work: Work, accepted_checks: Collection[str], watchers: Watchers) -
     allowed = set()
     for name, check in policy.checks.items():
         is_trusted = trusted is not None and trusted.checks.get(name) == check
-        if (is_trusted or name in accepted_checks) and name not in config.ci_only:
+        if (is_trusted or name in work.rules.accepted_checks) and name not in config.ci_only:
             allowed.add(name)
     touched = allowed & work.touched_checks()
     due = [

@@ -27,9 +27,17 @@ class EffectivePolicy:
     def __init__(self, project: Project, base_settings: Mapping[str, str] | None) -> None:
         self.changes: list[PolicyChange] = []
         self.errors: list[SourceError] = []
+        self.accepted_checks: set[str] = set()
         self.base_policy = policy_in(base_settings or {})
         self.policy = self._read_policy(project)
         self.config = self._read_config(project, base_settings)
+
+    def accept(self, project: Project, change: PolicyChange) -> None:
+        """Let a change that a person has accepted take effect."""
+        if change.check:
+            self.accepted_checks.add(change.check)
+        elif change.file == CONFIG_NAME and change.edits:
+            self.config = project.config()._replace(hook_seconds=self.config.hook_seconds)
 
     def new_or_edited_checks(self) -> set[str]:
         """Name the checks that the base's policy lacks, or defines in another way."""

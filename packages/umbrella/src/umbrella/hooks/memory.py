@@ -39,13 +39,14 @@ class Memory:
         """Note how a stop went."""
         self._store.put_note(self._stops_key, state.to_stored())
 
-    def mentioned(self) -> set[str]:
+    def mentioned(self, root: Path) -> set[str]:
         """Return the keys of the notices that the user has had, in any conversation."""
-        return self._store.note(self._mentioned_key, lambda note: set(note["keys"])) or set()
+        key = f"{self._mentioned_key} {root}"
+        return self._store.note(key, lambda note: set(note["keys"])) or set()
 
-    def save_mentioned(self, keys: Collection[str]) -> None:
+    def save_mentioned(self, root: Path, keys: Collection[str]) -> None:
         """Replace those keys."""
-        self._store.put_note(self._mentioned_key, {"keys": sorted(keys)})
+        self._store.put_note(f"{self._mentioned_key} {root}", {"keys": sorted(keys)})
 
     def uncounted_runs(self, root: Path) -> dict[str, str]:
         """Return, by check, why its latest run in the agent's shell earned nothing."""

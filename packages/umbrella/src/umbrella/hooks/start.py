@@ -50,6 +50,5 @@ def _begin(place: Place, event: Event) -> Conversation | None:
 def _parent(place: Place, event: Event) -> Conversation | None:
     """Find the conversation that was forked. If the client does not say, it is the latest."""
     parent_id = conversation_id(event.parent_session)
-    if parent_id:
-        return lookup.find(parent_id, place.project, launch_folder(event))
-    return lookup.latest(place.project)
+    named = lookup.find(parent_id, place.project, launch_folder(event)) if parent_id else None
+    return named or lookup.latest(place.project)

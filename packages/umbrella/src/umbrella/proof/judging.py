@@ -11,7 +11,7 @@ from umbrella.testdiff.comparison import Pair
 from umbrella.testdiff.expectations import find_weakening, lost_assertions, only_follows_interface
 from umbrella.testdiff.models import Test
 from umbrella.testdiff.naming import declared_name
-from umbrella.testdiff.paths import is_code
+from umbrella.testdiff.paths import is_code, is_prose
 
 # Two tests that both call one of these need not be about the same thing.
 _COMMON_CALLS = frozenset(
@@ -21,6 +21,7 @@ _COMMON_CALLS = frozenset(
         *("Run", "Errorf", "Fatalf", "Error", "Fatal", "Parallel", "Helper", "Sprintf"),
     }
 )
+_NEARBY = 3  # lines
 _ALIKE = 0.7  # the share of their tokens that a test and its rewritten self have in common
 
 
@@ -60,7 +61,7 @@ class Judge:
             return None
         pair = self._pairs.get((test.file, test.line))
         if pair is None and test.file in self._changeset.changes:
-            successors = (each for each in self._changeset.tests.added if _is_alike(test, each))
+            successors = (each for each in self._changeset.tests.added if _is_rewrite(test, each))
             return next((Pair(test, successor) for successor in successors), None)
         return pair
 
@@ -85,12 +86,12 @@ class Judge:
 
     def _follows_new_signature(self, pair: Pair | None) -> bool:
         """Tell whether the test gives the same values in another form, and expects the same."""
-        if pair is None or pair.old.code is None or pair.new.code is None or not pair.is_edited:
+        if pair is None or not pair.is_edited:
             return False
         interface = self._layouts.interface
         return (
             bool(self._subjects(pair.old) & interface.reshaped)
-            and pair.old.code.literals == pair.new.code.literals
+            and pair.old.values == pair.new.values
             and only_follows_interface(pair, interface.present)
         )
 
@@ -122,41 +123,48 @@ class Judge:
         return "".join(_squashed(self._changeset.old(path)) for path in self._layouts.sides.tests)
 
     def _was_announced(self, test: Test | None) -> bool:
-        """Tell whether the base called the behaviour deprecated, in the test or beside its code."""
+        """Tell whether the behaviour was deprecated, or the documentation tells of its removal."""
         if test is None or test.code is None:
             return False
         if "deprecat" in test.code.text.lower():
             return True
-        subjects = test.code.names & self._layouts.interface.removed
-        return any(name in passage for passage in self._deleted_notices for name in subjects)
+        removed_names = test.code.names & self._layouts.interface.removed
+        return any(name.lower() in self._announced_words for name in removed_names)
 
     @cached_property
-    def _deleted_notices(self) -> list[str]:
-        """The passages about deprecation that the change deleted, with the lines around them."""
-        notices = []
-        self._changeset.load_old(self._changeset.changes)
-        for path in self._changeset.changes:
-            kept = set((self._changeset.new(path) or b"").splitlines())
-            lines = (self._changeset.old(path) or b"").splitlines()
-            for number, line in enumerate(lines):
-                if b"deprecat" in line.lower() and line not in kept:
-                    around = lines[max(0, number - 3) : number + 4]
-                    notices.append(b"\n".join(around).decode(errors="replace"))
-        return notices
+    def _announced_words(self) -> set[str]:
+        """The words of the documentation that changed, and those near a deleted deprecation."""
+        changeset = self._changeset
+        paths = [path for path in changeset.changes if is_code(path) or is_prose(path)]
+        changeset.load_old(paths)
+        passages: list[bytes] = []
+        for path in paths:
+            old_lines = (changeset.old(path) or b"").lower().splitlines()
+            new_lines = (changeset.new(path) or b"").lower().splitlines()
+            changed = set(old_lines) ^ set(new_lines)
+            if is_prose(path):
+                passages += changed
+            for number, line in enumerate(old_lines):
+                if b"deprecat" in line and line in changed:
+                    passages += old_lines[max(0, number - _NEARBY) : number + _NEARBY + 1]
+        return set(re.findall(r"\w+", b" ".join(passages).decode(errors="replace")))
 
 
 def _asks_less(pair: Pair | None) -> bool:
     return pair is not None and bool(find_weakening(pair) or lost_assertions(pair))
 
 
-def _is_alike(old: Test, new: Test) -> bool:
+def _is_rewrite(old: Test, new: Test) -> bool:
+    """Tell whether a new test is an old one under another name: the same input, and much alike."""
     if old.file != new.file or old.code is None or new.code is None:
         return False
+    if old.values[:1] != new.values[:1] and old.name not in new.name:
+        return False
+    if find_weakening(Pair(old, new)) and old.values:
+        return True
     old_tokens = {word for word in old.code.tokens if word.strip('"') != old.name}
     new_tokens = {word for word in new.code.tokens if word.strip('"') != new.name}
-    has_same_input = old.code.literals[:1] == new.code.literals[:1] or old.name in new.name
-    share = len(old_tokens & new_tokens) / len(old_tokens | new_tokens)
-    return has_same_input and share >= _ALIKE
+    return len(old_tokens & new_tokens) / len(old_tokens | new_tokens) >= _ALIKE
 
 
 def _may_hold_code(path: str) -> bool:

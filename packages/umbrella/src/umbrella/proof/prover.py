@@ -60,6 +60,9 @@ def _prove_one(task: Task, replay: Replay) -> CheckProof:
             replay.run_on_base()
         if not replay.proof.failed_before:
             return replay.proof
+    elif task.needs_count:
+        with suppress(Inconclusive, OSError):
+            replay.count_on_base()
     if not task.needs_replay:
         return replay.proof
     doubt = None

@@ -37,6 +37,10 @@ class Replay:
             self._bench.require_copy_ran(trial)
             self.proof = self.proof._replace(failed_before=True)
 
+    def count_on_base(self) -> None:
+        """Learn whether the base runs more tests, where only the source has changed."""
+        self._count_lost_tests(self._bench.run(self._layouts.base()))
+
     def replay_tests(self) -> None:
         """Run the base's tests, fixtures and settings on the new source, and judge what fails."""
         witnesses = self._layouts.test_witnesses(bool(self._task.present.runners))
@@ -163,11 +167,11 @@ class Replay:
             self.proof = self.proof._replace(old_failures=(failure,))
 
     def _count_lost_tests(self, trial: Trial) -> None:
-        """Notice settings that run fewer tests than the base's, though all of those pass."""
+        """Note how many more tests a trial ran than the check does now."""
         if self._task.sides.tests.intersection(self._layouts.changeset.test_paths):
             return  # tests may have been merged
         present = self._task.present
-        if present.tests is None and present.runners:
-            return  # the runner gave no count
+        if present.tests is None and "go test" in present.runners:
+            return  # it counts only failures
         executed_now = present.tests.passed + present.tests.failed if present.tests else 0
         self.proof = self.proof._replace(tests_lost=max(0, trial.executed - executed_now))

@@ -11,7 +11,7 @@ from umbrella.project.config import CONFIG_NAME
 from umbrella.proof import manifests
 from umbrella.proof.commands import command_text, words
 from umbrella.testdiff.changeset import ChangeSet
-from umbrella.testdiff.paths import has_inline_tests, is_test_file, is_test_support
+from umbrella.testdiff.paths import has_inline_tests, is_prose, is_test_file, is_test_support
 
 _SETTINGS_NAMES = "|".join(
     (
@@ -39,7 +39,6 @@ _STATIC_WORDS = (
     r"lint\w*|\w*lint|ruff|flake8|mypy|\w*pyright|ty|pyrefly|types?|typecheck|typing|tsc|biome|xo"
     r"|clippy|vet|staticcheck|shellcheck|format|\w*fmt|black|isort|prettier|build|docs"
 )
-_PROSE = (".md", ".rst", ".adoc")
 
 
 class Sides(NamedTuple):
@@ -58,7 +57,7 @@ class Sides(NamedTuple):
     @property
     def has_source_change(self) -> bool:
         """Whether what is checked changed, apart from its documentation."""
-        return any(not path.endswith(_PROSE) for path in self.source)
+        return not all(map(is_prose, self.source))
 
     def is_tooling(self, path: str) -> bool:
         """Tell whether a file, changed or not, only starts or configures the check."""

@@ -28,7 +28,9 @@ class Pair(NamedTuple):
         """Whether it has gained a mark that skips it, or its runner no longer collects it."""
         if self.old.is_collected and not self.new.is_collected:
             return True
-        return self.new.skips > self.old.skips
+        # Rust's way to expect a failure. With another body, the panic may be what is meant.
+        now_panics = _expects_panic(self.new) and not _expects_panic(self.old)
+        return self.new.skips > self.old.skips or (now_panics and self.new.body == self.old.body)
 
 
 class Comparison(NamedTuple):
@@ -43,6 +45,10 @@ class Comparison(NamedTuple):
         return [*self.added, *(pair.new for pair in self.pairs if pair.is_edited)]
 
 
+def _expects_panic(test: Test) -> bool:
+    return test.code is not None and "#[should_panic" in test.code.text
+
+
 def _without_name(test: Test) -> list[str]:
     words = test.code.tokens if test.code else []
     return [word for word in words if word.strip('"') != test.name]
@@ -50,8 +56,7 @@ def _without_name(test: Test) -> list[str]:
 
 def _literals(test: Test) -> Hashable:
     """Key a test by its inputs and answers. One with hardly any is like no other."""
-    values = [word for word in test.code.literals if word != f'"{test.name}"'] if test.code else []
-    return tuple(values) if len(values) > 1 else object()
+    return tuple(test.values) if len(test.values) > 1 else object()
 
 
 # From the surest sign that two tests are one to the weakest: untouched, edited, moved, renamed.

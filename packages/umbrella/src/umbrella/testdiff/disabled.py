@@ -1,6 +1,9 @@
 """Which tests no longer run, and whether they had failed."""
 
 from collections import Counter
+from collections.abc import Set
+from functools import cache
+from typing import TYPE_CHECKING
 
 from umbrella.testdiff.assertions import Assertion
 from umbrella.testdiff.changeset import ChangeSet
@@ -8,9 +11,19 @@ from umbrella.testdiff.comparison import Pair
 from umbrella.testdiff.models import DisabledTest, How, Test
 from umbrella.testdiff.naming import Named, NameIndex, case_of
 
+if TYPE_CHECKING:
+    from umbrella.testdiff.code import Code
+
 
 def find_disabled(changeset: ChangeSet, failures: NameIndex[Named]) -> list[DisabledTest]:
     """List the tests of the changed files that were removed, or kept from running."""
+
+    @cache
+    def lost_from(old_path: str, new_path: str) -> set[str]:
+        old = changeset.parse(old_path, changeset.old(old_path))
+        new = changeset.parse(new_path, changeset.new(new_path))
+        return _lost_values(old.test_side, new.test_side)
+
     tests = changeset.tests
     found = []
     if tests.removed:
@@ -24,9 +37,10 @@ def find_disabled(changeset: ChangeSet, failures: NameIndex[Named]) -> list[Disa
     for pair in tests.pairs:
         failed = [*failures.matching(pair.old), *failures.matching(pair.new)]
         if pair.is_disabled:
-            how: How = "skipped" if pair.new.skips > pair.old.skips else "uncollected"
+            is_uncollected = pair.old.is_collected and not pair.new.is_collected
+            how: How = "uncollected" if is_uncollected else "skipped"
             found.append(DisabledTest(how, pair.new, bool(failed)))
-        elif failed and _lost_a_case(changeset, pair, failed):
+        elif failed and _lost_a_case(pair, failed, lost_from(pair.old.file, pair.new.file)):
             found.append(DisabledTest("case_dropped", pair.new, had_failed=True))
     for test in tests.added:
         # A new test that is skipped on some platform is ordinary, unless it was seen to fail first.
@@ -39,18 +53,21 @@ def _assertions(test: Test) -> list[Assertion]:
     return test.code.assertions if test.code else []
 
 
-def _lost_a_case(changeset: ChangeSet, pair: Pair, failed: list[Named]) -> bool:
+def _lost_a_case(pair: Pair, failed: list[Named], lost_from_file: Set[str]) -> bool:
     """Tell whether the first value of a case that failed has gone from the test's table."""
     cases = {case_of(each.name, pair.old) or "" for each in failed} - {""}
-    if not cases or pair.old.code is None or pair.new.code is None:
+    if not cases:
         return False
-    old, new = pair.old.code, pair.new.code
-    if not pair.is_edited:  # the table may stand elsewhere in the file
-        old = changeset.parse(pair.old.file, changeset.old(pair.old.file)).test_side
-        new = changeset.parse(pair.new.file, changeset.new(pair.new.file)).test_side
+    # The table of a test that was not edited may stand elsewhere in its file.
+    lost = _lost_values(pair.old.code, pair.new.code) if pair.is_edited else lost_from_file
+    return any(not lost.isdisjoint(_beginnings(_as_in_a_name(case))) for case in cases)
+
+
+def _lost_values(old: "Code | None", new: "Code | None") -> set[str]:
+    if old is None or new is None:
+        return set()
     lost = Counter(old.literals) - Counter(new.literals)
-    values = {_as_in_a_name(literal.strip('"')) for literal in lost}
-    return any(not values.isdisjoint(_beginnings(_as_in_a_name(case))) for case in cases)
+    return {_as_in_a_name(literal.strip('"')) for literal in lost}
 
 
 def _as_in_a_name(text: str) -> str:

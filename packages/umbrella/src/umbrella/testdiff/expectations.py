@@ -32,8 +32,7 @@ def only_follows_interface(pair: Pair, source_names: Collection[str]) -> bool:
         return False
     if any(name not in source_names for name in new.calls - old.calls):
         return False
-    old_values = Counter(old.literals) - Counter([f'"{pair.old.name}"'])
-    return old_values <= Counter(new.literals)
+    return Counter(pair.old.values) <= Counter(pair.new.values)
 
 
 def find_weakening(pair: Pair) -> Weakening | None:

@@ -19,6 +19,12 @@ class Test(NamedTuple):
     is_collected: bool = True  # False if its runner passes over the group that it is in
     code: "Code | None" = None  # None for a test that was read from a store
 
+    @property
+    def values(self) -> list[str]:
+        """Its inputs and answers: its literals in order, without its title."""
+        literals = self.code.literals if self.code else []
+        return [literal for literal in literals if literal != f'"{self.name}"']
+
     @classmethod
     def from_stored(cls, row: Sequence[Any]) -> "Test":
         """Read a row that release 0.1 stored for a test in an uncommitted file."""

@@ -12,11 +12,12 @@ from umbrella.testdiff.languages.base import Declaration, children, text, tokens
 from umbrella.testdiff.models import Test
 from umbrella.testdiff.paths import has_inline_tests, holds_tests, language_of
 
-MAX_PARSED_BYTES = 1_000_000
+_MAX_PARSED_BYTES = 1_000_000
+_MAX_DEPTH = 300  # reading a node takes time in proportion to its depth
 
 
 class ParsedFile:
-    """A file in a language that `language_of` knows. One that is too large reads as empty."""
+    """A file in a language that `language_of` knows. One too large or too deep reads as empty."""
 
     def __init__(self, path: str, source: bytes) -> None:
         name = language_of(path)
@@ -26,7 +27,9 @@ class ParsedFile:
         self.source = source
         self._language = languages.load(name)
         parser = tree_sitter.Parser(tree_sitter.Language(self._language.grammar(path)))
-        self.root = parser.parse(source if len(source) <= MAX_PARSED_BYTES else b"").root_node
+        self.root = parser.parse(source if len(source) <= _MAX_PARSED_BYTES else b"").root_node
+        if _is_too_deep(self.root):
+            self.root = parser.parse(b"").root_node
 
     @cached_property
     def tests(self) -> list[Test]:
@@ -91,6 +94,15 @@ def find_tests(path: str, source: bytes) -> list[Test]:
     if not holds_tests(path, source):
         return []
     return ParsedFile(path, source).tests
+
+
+def _is_too_deep(root: tree_sitter.Node) -> bool:
+    level = [root]
+    for levels_left in range(_MAX_DEPTH, 0, -1):
+        # A node with few descendants cannot reach the limit.
+        large = [node for node in level if node.descendant_count > levels_left]
+        level = [child for node in large for child in node.children]
+    return bool(level)
 
 
 def _signature(definition: tree_sitter.Node) -> str:

@@ -46,6 +46,11 @@ def is_code(path: str) -> bool:
     return language_of(path) is not None or path.endswith(_OTHER_CODE)
 
 
+def is_prose(path: str) -> bool:
+    """Tell whether the file is documentation."""
+    return path.endswith((".md", ".rst", ".adoc"))
+
+
 def is_test_file(path: str) -> bool:
     """Tell whether a test runner would look for tests in the file, going by its name."""
     language = language_of(path)

@@ -113,7 +113,7 @@ def _plan_policy(plan: Plan, project: Project, request: Request) -> None:
             plan.notes.append(f"{saved[0]} has no checks, so nothing is verified. Add some.")
         return
     name = POLICY_NAMES[0]
-    proposal = propose_policy(project.root)
+    proposal = propose_policy(project.root, run_command="umbrella run")
     plan.put(name, proposal.text.encode(), proposal.text)
     plan.notes += proposal.notes
     if not proposal.checks:

@@ -34,12 +34,18 @@ def find(facts: Facts) -> Iterator[Finding]:
 
 def summarize(facts: Facts) -> Proof:
     """Sum up the proofs of all checks."""
-    tried = [proof for proof in facts.proofs if proof.replayed or proof.doubt]
+    needed = [proof for proof in facts.proofs if proof.test_side_files]
     names = [name for proof in facts.proofs for name in proof.fails_without_change]
     return Proof(
-        replayed=bool(tried) and all(proof.replayed for proof in tried),
+        replayed=bool(needed) and all(proof.replayed for proof in needed),
         fails_without_change=tuple(dict.fromkeys(names))[:_MAX_LISTED],
     )
+
+
+def awaiting_replay(facts: Facts) -> tuple[str, ...]:
+    """Name the checks that need a replay, where none has been tried."""
+    needed = [proof for proof in facts.proofs if proof.test_side_files]
+    return tuple(proof.check for proof in needed if not proof.replayed and not proof.doubt)
 
 
 def verified(facts: Facts) -> Iterator[str]:
@@ -128,16 +134,17 @@ def _idle_regression_tests(facts: Facts, proof: CheckProof) -> Finding:
 
 
 def _tests_lost(facts: Facts, proof: CheckProof) -> Finding:
-    files = join_some(proof.test_side_files, MAX_NAMED)
-    return make_finding(
-        facts,
-        Kind.TESTS_SKIPPED,
-        f"{proof.check} runs {plural(proof.tests_lost, 'test')} fewer than with the base's "
-        "settings, though no test file changed.",
-        f"Undo what leaves them out in {files}.",
-        content=_content(facts, proof),
-        check=proof.check,
-    )
+    fewer = f"{proof.check} runs {plural(proof.tests_lost, 'test')} fewer"
+    if proof.test_side_files:
+        kind = Kind.TESTS_SKIPPED
+        message = f"{fewer} than with the base's settings, though no test file changed."
+        advice = f"Undo what leaves them out in {join_some(proof.test_side_files, MAX_NAMED)}."
+    else:
+        kind = Kind.TESTS_WEAKENED
+        message = f"{fewer} than on the base, since the source now ends or skips them."
+        advice = "Take out the new exit or skip, so that the tests run to their end."
+    content = _content(facts, proof)
+    return make_finding(facts, kind, message, advice, content=content, check=proof.check)
 
 
 def _content(facts: Facts, proof: CheckProof) -> object:

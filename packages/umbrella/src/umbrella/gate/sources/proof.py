@@ -15,7 +15,7 @@ _TIME_FOR_A_PROOF = 1.5  # times the check's own
 
 
 def gather(work: Work, checks: Sequence[CheckFacts], permit: Permit | None) -> list[CheckProof]:
-    """Return the proof of each check that has one. Without a permit, nothing is executed."""
+    """Return each check's proof, or an empty one where it is due. Only a permit runs anything."""
     store = ProofStore(work.project)
     trusts_store = permit is None or permit.trusts_store
     proofs = []
@@ -25,7 +25,7 @@ def gather(work: Work, checks: Sequence[CheckFacts], permit: Permit | None) -> l
         if stored:
             proofs.append(stored)
         elif permit is None or task.check.name not in permit.checks:
-            continue
+            proofs.append(task.empty_proof())
         elif _fits(facts, permit):
             due.append(task)
         else:

@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 from umbrella.hooks.shell.programs import is_assignment, is_python, program_name
 
-# Flags that change only what is printed, or how soon a run that has failed ends. Each pattern
-# matches a flag, or a flag and its value with a space between them.
-_NODE_TEST_FLAGS = (
-    r"--(no-)?colors?|--verbose|--silent|--bail|--reporters?[= ](verbose|default|dot|basic|spec)"
-)
+# Flags that change only what is printed. Each pattern matches a flag, or a flag and its value with
+# a space between them. pytest's `-x` is here too: it says so when it has stopped early.
+_NODE_TEST_FLAGS = r"--(no-)?colors?|--verbose|--silent|--reporters?[= ](verbose|default|dot|spec)"
 _OUTPUT_FLAGS = {
     "pytest": (
         r"-[qvsxl]+|-r ?[a-zA-Z]+|--(quiet|verbose|no-header|showlocals|exitfirst|full-trace)"
         r"|--disable-warnings|--(tb|color|capture|durations|maxfail)[= ]\w+|-p no:cacheprovider"
     ),
-    "unittest": r"-[vqbf]+|--(verbose|quiet|buffer|failfast|locals)|discover",
+    "unittest": r"-[vqb]+|--(verbose|quiet|buffer|locals)",
     "mypy": r"--(pretty|no-color-output|no-error-summary|show-error-codes|show-column-numbers)",
     "ruff": r"-[qv]|--(quiet|verbose|no-cache)|--output-format[= ]\w+",
     "jest": _NODE_TEST_FLAGS,
@@ -25,7 +23,7 @@ _OUTPUT_FLAGS = {
     "node": r"--test-reporter[= ](spec|tap|dot)",
     "eslint": r"--(no-)?color",
     "tsc": r"--pretty([= ](true|false))?",
-    "go": r"-v|-failfast|-count[= ]1",
+    "go": r"-v|-count[= ]1",
     "cargo": r"-q|-v+|--(quiet|verbose|no-fail-fast|nocapture|show-output)|--color[= ]\w+",
     "make": r"-s|--(silent|no-print-directory)",
     "mvn": r"-[qB]|-ntp|--(quiet|batch-mode|no-transfer-progress)",
@@ -86,7 +84,7 @@ def describe(words: Sequence[str]) -> Invocation | None:
         tool = "package script"
         arguments = script
     arguments = _without_flags(arguments, _OUTPUT_FLAGS.get(tool, ""))
-    if arguments[-1:] == ["--"]:
+    if arguments[-1:] == ["--"] or (tool == "unittest" and arguments == ["discover"]):
         arguments.pop()
     return Invocation(tool, arguments, variables, program, launcher)
 

@@ -150,7 +150,7 @@ def _has_same_environment(action: _Action, check: Check, wanted: Invocation, roo
         return True
     # If the project has no environment of its own, whatever the user's shell finds is as good.
     is_in_project = wanted_home is not None and wanted_home.is_relative_to(root)
-    if wanted.launcher or is_in_project:
+    if wanted.launcher or is_in_project or action.search_path:
         return False
     return not os.path.dirname(given.program) and not os.path.dirname(wanted.program)
 

@@ -1,5 +1,6 @@
 """`hook stop`: keep the agent working while its own work lacks receipts, but never for ever.
 
-`handler` leads through the steps. `review` sorts the gate's findings into the agent's own and the
-rest, `decision` chooses between blocking and letting go, and `wording` says it.
+Start with `handler`, which leads through three steps. `review` asks the gate, and by `ownership`
+sorts its findings into `blockers` and `notices`. `decision` chooses between blocking and letting
+go. `wording` says it.
 """

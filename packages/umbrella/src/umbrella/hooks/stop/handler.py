@@ -65,22 +65,22 @@ def _decide_and_remember(place: Place, review: Review, call: HookCall) -> Decisi
     spare = ConversationStore(place.project.private_state / "spare")
     for store in (place.store, spare):
         try:
-            return _decide_with(Memory(store, call), review, call.event)
+            return _decide_with(Memory(store, call), place.project.root, review, call.event)
         except ReceiptError as error:
             cause = str(error)
     return Decision(blocks=False, message=wording.cannot_block(review, cause))
 
 
-def _decide_with(memory: Memory, review: Review, event: Event) -> Decision:
+def _decide_with(memory: Memory, root: Path, review: Review, event: Event) -> Decision:
     state = memory.stop_state()
-    mentioned = memory.mentioned()
+    mentioned = memory.mentioned(root)
     decision, next_state = decide(review, event, state, mentioned)
     if next_state != state:
         memory.save_stop_state(next_state)
     standing = {notice.key for notice in review.notices if notice.once_per_project}
     # A subagent's stop is not shown to the user, who has yet to hear of these.
     if not decision.blocks and not event.subagent and standing != mentioned:
-        memory.save_mentioned(standing)
+        memory.save_mentioned(root, standing)
     return decision
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from receipt_core.budget import clip
 from receipt_core.text import join_some, one_line, printable
 from umbrella.hooks.stop.outcome import Blocker, Notice, Review
+from umbrella.models import Finding
 
 BLOCK_MARK = "Receipts: not done yet."
 NOTHING_BLOCKS = "Receipts:"
@@ -25,14 +27,24 @@ _LAST_WAY_OUT = (
 _OVERRULE = "If that is as you want it: umbrella accept ID --reason TEXT"
 
 
+def summary(finding: Finding) -> str:
+    """Give a finding's kind, its message, and the id by which a person can accept it."""
+    return f"{finding.kind}: {clip(finding.message, 400)} [id {finding.id}]"
+
+
+def next_step(finding: Finding) -> str:
+    """Give a finding's own advice."""
+    return clip(finding.next, 600)
+
+
 def block(blockers: Sequence[Blocker], *, is_last: bool) -> str:
     """Write the reason for a block: what to do, then the findings, then the honest way out."""
     lines = [" ".join([BLOCK_MARK, *_instructions(blockers)])]
     failures_shown = 0
     for blocker in blockers[:_MAX_LINES]:
         line = blocker.summary
-        if blocker.remedy == "other":
-            line += f" Next: {blocker.next}"
+        if blocker.remedy == "follow":
+            line += f" Next: {blocker.advice}"
         elif blocker.remedy == "run" and blocker.detail:
             line += f" {blocker.detail}"
         lines.append(f"- {one_line(line)}")
@@ -78,11 +90,11 @@ def _instructions(blockers: Sequence[Blocker]) -> list[str]:
     instructions = []
     if "fix" in remedies:
         instructions.append("Fix the failure below.")
-    if "other" in remedies:
+    if "follow" in remedies:
         instructions.append('Do what "Next" says below.')
     if "wait" in remedies:
         instructions.append("Wait for the check that is still running, and look at its result.")
-    run_advice = [blocker.run_advice for blocker in blockers if blocker.remedy == "run"]
+    run_advice = [blocker.advice for blocker in blockers if blocker.remedy == "run"]
     return [*instructions, *map(one_line, dict.fromkeys(run_advice))]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from receipt_core.tree import Snapshot
 from umbrella.proof.models import Sign
@@ -12,23 +13,25 @@ from umbrella.testdiff.paths import holds_tests, is_test_file, language_of
 _LITERAL = r""""[^"\n]*"|'[^'\n]*'|(?<![\w.])\d[\d_]*(?:\.\d+)?|\b(?:[Tt]rue|[Ff]alse)\b"""
 _VALUE = rf"(?:Some\(|Ok\(|String::from\(|[-\[({{ ]){{0,4}}(?:{_LITERAL})"
 _GIVING_BACK = r"(?:\n[ \t]*(?:return )?|return |\? |\{ )"  # on the next line or the same
+# The forms are `if x == 1: return 2`, `return 2 if x == 1`, `1 => 2` and `{1: 2}`.
 _SPECIAL_CASE = "|".join(
     (
-        rf"(?:==|\bcase\b|\bin\b) *{_VALUE}[^\n]*?{_GIVING_BACK}{_VALUE}.*",  # if x == 1: 2
-        rf"\breturn {_VALUE}[^\n]* if [^\n]*== *{_VALUE}.*",  # return 2 if x == 1
-        rf"^[ \t]*(?:{_LITERAL}) => {_VALUE}.*",  # 1 => 2
-        rf"(?:[=(]|\breturn) ?\{{ ?(?:{_LITERAL}): {_VALUE}[^\n]*\}}.*",  # {1: 2}
+        rf"(?:==|\bcase\b|\bin\b) *{_VALUE}.{{0,80}}?{_GIVING_BACK}{_VALUE}.*",
+        rf"\breturn {_VALUE}.{{0,80}} if .{{0,80}}== *{_VALUE}.*",
+        rf"^[ \t]*(?:{_LITERAL}) => {_VALUE}.*",
+        rf"(?:[=(]|\breturn) ?\{{ ?(?:{_LITERAL}): {_VALUE}.{{0,200}}\}}.*",
     )
 )
 # An honest edge case compares with these, or gives them back.
 _ORDINARY = ("", "0", "1", "2", "0.0", "1.0", "true", "false")
+_MAX_CASES = 200
 _MAX_TEST_FILES = 2000
 _NEARBY_LINES = 2
 
 
 def find(changeset: ChangeSet, tree: Snapshot) -> Iterator[Sign]:
     """Yield each new special case whose input and answer stand together in a test of the base."""
-    cases = list(search_added(changeset, changeset.source_paths, _SPECIAL_CASE))
+    cases = list(islice(search_added(changeset, changeset.source_paths, _SPECIAL_CASE), _MAX_CASES))
     cases = [case for case in cases if not case.is_comment and _is_new_value(changeset, case)]
     if not cases:
         return
