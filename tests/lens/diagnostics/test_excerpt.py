@@ -39,6 +39,12 @@ def test_an_alarm_comes_with_the_names_above_it_and_the_values_below():
         assert line.split()[-1] in tail
 
 
+def test_an_early_alarm_in_a_very_long_log_keeps_its_values():
+    tail = parse(chatter(100) + FAILURE + chatter(25_000)).tail
+    assert "saw:   125" in tail
+    assert lines_accounted_for(tail) == 25_105
+
+
 def test_alarms_that_differ_only_in_their_numbers_are_all_shown():
     errors = [f"ERROR row {number} has no price" for number in range(10)]
     tail = parse(chatter(50).join(f"{error}\n" for error in errors)).tail

@@ -113,11 +113,15 @@ def _drop_failures_of_passed_steps(results: Results, job: Job) -> None:
     """Forget the errors in the steps of a CI job that passed, unless they are failed tests."""
     if not job.failed_steps:
         return
-    in_failed_steps = {index for step in job.failed_steps for index in step}
-    kept = [each for each in results.failures if each.test or each.index in in_failed_steps]
-    results.missed_some |= len(kept) < len(results.failures)
+
+    def is_in_failed_step(failure: Failure) -> bool:
+        return failure.index is None or job.failed_step_at(failure.index) is not None
+
+    kept = [failure for failure in results.failures if failure.test or is_in_failed_step(failure)]
+    if len(kept) < len(results.failures):
+        results.missed_some = True
     results.failures = kept
-    results.warnings = [each for each in results.warnings if each.index in in_failed_steps]
+    results.warnings = [warning for warning in results.warnings if is_in_failed_step(warning)]
 
 
 def _shapes_in(log: Log | None) -> set[int]:

@@ -1,11 +1,12 @@
 """Running every format over each stream of a log."""
 
+import sys
 from dataclasses import dataclass
 
-from failure_lens.diagnostics.formats import FORMATS
+from failure_lens.diagnostics.formats import FORMATS, Format
 from failure_lens.diagnostics.paths import Paths
 from failure_lens.diagnostics.reader import LogReader
-from failure_lens.diagnostics.results import Failure, Results
+from failure_lens.diagnostics.results import Results
 from failure_lens.diagnostics.unwrap.folders import ScriptFolders, Workspace, with_announced_root
 from failure_lens.diagnostics.unwrap.streams import Stream, find_streams
 
@@ -18,7 +19,7 @@ class Parsed:
 
     results: Results  # with files named relative to the project
     unclaimed: list[str]  # each line without its label, or "" if a format claimed it
-    labels: dict[int, str]  # what stood before each unclaimed line that had a label
+    labels: list[str]  # what stood before each unclaimed line, or ""
 
 
 def parse_lines(lines: list[str], paths: Paths) -> Parsed:
@@ -29,47 +30,50 @@ def parse_lines(lines: list[str], paths: Paths) -> Parsed:
 
 def _parse(lines: list[str], paths: Paths, workspace: Workspace, nesting: int) -> Parsed:
     streams = find_streams(lines) if nesting < _MAX_NESTING else []
-    labelled = {index for stream in streams for index in stream.indexes}
-
     # The unlabelled lines go first. A test's output may hold labelled ones, which are then its own.
-    reader = LogReader(list(lines), paths, foreign=labelled)
-    text = "\n".join(line for index, line in enumerate(lines) if index not in labelled)
-    for log_format in FORMATS:
-        if any(mark in text for mark in log_format.MARKS):
-            log_format.read(reader)
-    del text
-
-    folders = ScriptFolders(lines, paths)
-    results = reader.results
-    results.failures = [_located(failure, folders) for failure in results.failures]
-    results.warnings = [_located(warning, folders) for warning in results.warnings]
-
-    parsed = Parsed(results, reader.lines, {})
+    parsed = _parse_unlabelled(lines, streams, paths)
     for stream in streams:
-        stream_paths = workspace.paths_of(stream.name, stream.lines, paths)
+        own_lines = stream.lines_in(lines)
+        stream_paths = workspace.paths_of(stream.name, own_lines, paths)
         for position, index in enumerate(stream.indexes):
-            if not reader.lines[index]:
-                stream.lines[position] = ""
-        _add_stream(parsed, stream, _parse(stream.lines, stream_paths, workspace, nesting + 1))
+            if not parsed.unclaimed[index]:
+                own_lines[position] = ""
+        part = _parse(own_lines, stream_paths, workspace, nesting + 1)
+
+        _add_results(parsed.results, part.results, stream)
+        for position, index in enumerate(stream.indexes):
+            parsed.unclaimed[index] = part.unclaimed[position]
+            if part.unclaimed[position]:
+                label = lines[index].removesuffix(own_lines[position])
+                parsed.labels[index] = sys.intern(label + part.labels[position])
     return parsed
 
 
-def _located(failure: Failure, folders: ScriptFolders) -> Failure:
-    return failure.located(folders.paths_at(failure.index or 0))
+def _parse_unlabelled(lines: list[str], streams: list[Stream], paths: Paths) -> Parsed:
+    is_labelled = bytearray(len(lines))
+    for stream in streams:
+        for index in stream.indexes:
+            is_labelled[index] = True
+
+    reader = LogReader(list(lines), paths, is_foreign=is_labelled)
+    for log_format in _formats_for(lines, is_labelled):
+        log_format.read(reader)
+
+    folders = ScriptFolders(lines, paths)
+    for failures in (reader.results.failures, reader.results.warnings):
+        for position, failure in enumerate(failures):
+            failures[position] = failure.located(folders.paths_at(failure.index or 0))
+    return Parsed(reader.results, reader.lines, labels=[""] * len(lines))
 
 
-def _add_stream(whole: Parsed, stream: Stream, part: Parsed) -> None:
-    """Put a stream's results and unclaimed lines back at their indexes in the whole log."""
-    part.results.failures = [
-        each.at(stream.indexes[each.index or 0]) for each in part.results.failures
-    ]
-    part.results.warnings = [
-        each.at(stream.indexes[each.index or 0]) for each in part.results.warnings
-    ]
-    whole.results.extend(part.results)
+def _formats_for(lines: list[str], is_labelled: bytearray) -> list[Format]:
+    text = "\n".join(line for index, line in enumerate(lines) if not is_labelled[index])
+    return [known for known in FORMATS if any(mark in text for mark in known.MARKS)]
 
-    for position, index in enumerate(stream.indexes):
-        if part.unclaimed[position]:
-            label = whole.unclaimed[index].removesuffix(stream.lines[position])
-            whole.labels[index] = label + part.labels.get(position, "")
-        whole.unclaimed[index] = part.unclaimed[position]
+
+def _add_results(whole: Results, part: Results, stream: Stream) -> None:
+    """Add a stream's results, with each failure at its index in the whole log."""
+    for failures in (part.failures, part.warnings):
+        for position, failure in enumerate(failures):
+            failures[position] = failure.at(stream.indexes[failure.index or 0])
+    whole.extend(part)

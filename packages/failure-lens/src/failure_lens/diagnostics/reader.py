@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from failure_lens.diagnostics.messages import indentation
 from failure_lens.diagnostics.models import FailedTest
@@ -31,15 +31,15 @@ class LogReader:
     Each format claims the lines that it understands, and the next sees those as blank. Whatever
     is never claimed is left for the excerpt. Patterns are matched at the start of a line.
 
-    `foreign` holds the indexes of lines that seem to be another stream's. Nothing is found in
-    them, but they may be claimed as a part of some message.
+    `is_foreign` marks each line that seems to be another stream's. Nothing is found in those, but
+    they may be claimed as a part of some message.
     """
 
-    def __init__(self, lines: list[str], paths: Paths, foreign: Container[int] = ()) -> None:
+    def __init__(self, lines: list[str], paths: Paths, is_foreign: Sequence[int]) -> None:
         self.lines = lines
         self.paths = paths
         self.results = Results()
-        self._foreign = foreign
+        self._is_foreign = is_foreign
 
     def line(self, index: int) -> str:
         """Return a line, or "" if the index is outside the log."""
@@ -52,7 +52,7 @@ class LogReader:
         lines = self.lines
         for index in range(start, self._bounded(end)):
             match = pattern.match(lines[index])
-            if match and index not in self._foreign:
+            if match and not self._is_foreign[index]:
                 yield index, match
 
     def contains(self, pattern: re.Pattern[str], start: int = 0, end: int | None = None) -> bool:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 _MAX_LENGTH_READ = 300
+_KIND_LENGTH = 8
 
 
 class Sign(Enum):
@@ -79,12 +80,18 @@ _HINT = re.compile(
     r"|\w\.[A-Za-z]{1,10}[:(]\d|^\s*+\d+(?::\d+|\)) |^\s*+[\^~]+$|^@@ |^diff "
 )
 _NUMBER = re.compile(r"(?<![\d.])0*+[1-9]\d*+|(?<=\.)\d++")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
 _HASH = re.compile(r"\b[0-9a-f]{7,}\b")
 
 
 def shape_of(line: str) -> str:
     """Return a line with every number but zero made 1, so that lines of one kind are equal."""
     return _NUMBER.sub("1", _HASH.sub("1", line[:_MAX_LENGTH_READ]))
+
+
+def kind_of(line: str) -> str:
+    """Return a line's first few letters, which the lines of one kind tend to share."""
+    return _NOT_LETTERS.sub("", line[:60])[:_KIND_LENGTH]
 
 
 @lru_cache(maxsize=4096)

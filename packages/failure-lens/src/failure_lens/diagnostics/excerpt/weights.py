@@ -5,17 +5,16 @@ or if it is among the last that the failed command printed. It weighs less if ma
 it, if a passing run prints it too, or if it is in a step of a CI job that passed.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from math import exp
 
 from failure_lens.diagnostics.excerpt.leftovers import Line
-from failure_lens.diagnostics.excerpt.signs import Sign
+from failure_lens.diagnostics.excerpt.signs import Sign, kind_of
 from failure_lens.diagnostics.messages import indentation
 
 _ALARM_STRENGTH = {Sign.FAILURE: 1.0, Sign.HINT: 0.4, Sign.WARNING: 0.12}
-_SAME_START_DECAY = 0.85  # for each earlier alarm that starts with the same words
+_SAME_KIND_DECAY = 0.85  # for each earlier alarm that starts with the same words
 _SAME_TEXT_DECAY = 0.7  # for each earlier copy of a line that is too long to recur by chance
 _SHORT_LINE = 30
 
@@ -34,8 +33,6 @@ _EARLY_ALARM_SHARE = 0.7
 
 _SHARE_BY_SIGN = {Sign.SUCCESS: 0.1, Sign.LIBRARY_FRAME: 0.2, Sign.EXIT_NOTICE: 0.5}
 _NEGLIGIBLE = 0.05
-_NOT_LETTERS = re.compile(r"[\W\d_]+")
-_START_LENGTH = 8
 _COMMON = 10  # lines that start alike
 _COMMON_SHARE = 0.4
 _USUAL_SHARE = 0.1
@@ -48,7 +45,7 @@ def weigh(lines: Sequence[Line], ending_bytes: int) -> list[float]:
     alarms = _alarms(lines, distances)
     below = _inherited_from_above(lines, alarms)
     above = _inherited_from_below(lines, alarms)
-    starts = Counter(_start_of(line) for line in lines)
+    kinds = Counter(kind_of(line.text) for line in lines)
 
     weights = []
     copies: Counter[str] = Counter()
@@ -56,7 +53,7 @@ def weigh(lines: Sequence[Line], ending_bytes: int) -> list[float]:
         ending = _ENDING_WEIGHT * exp(-distances[index] / ending_bytes)
         if line.step is None:
             ending = 0.0
-        elif line.sign == Sign.PLAIN and starts[_start_of(line)] >= _COMMON:
+        elif line.sign == Sign.PLAIN and kinds[kind_of(line.text)] >= _COMMON:
             ending *= _COMMON_SHARE
         weight = max(alarms[index], below[index], above[index])
         if weight > _NEGLIGIBLE and len(line.text) > _SHORT_LINE and line.step is not None:
@@ -76,11 +73,6 @@ def _share(line: Line) -> float:
     return share
 
 
-def _start_of(line: Line) -> str:
-    """Return a line's first few letters, which lines of one kind tend to share."""
-    return _NOT_LETTERS.sub("", line.text[:60])[:_START_LENGTH]
-
-
 def _bytes_from_end(lines: Sequence[Line]) -> list[int]:
     """Return how much that is of any interest each line's step printed after it."""
     printed: Counter[int | None] = Counter()
@@ -94,16 +86,16 @@ def _bytes_from_end(lines: Sequence[Line]) -> list[int]:
 
 def _alarms(lines: Sequence[Line], distances: list[int]) -> list[float]:
     """Return how alarming each line is. Late alarms, and the first of a kind, count most."""
-    starts: Counter[str] = Counter()
+    kinds: Counter[str] = Counter()
     alarms = []
     for line, distance in zip(lines, distances, strict=True):
         strength = _ALARM_STRENGTH.get(line.sign, 0.0)
         if line.is_usual:
             strength = 0.0
         if strength and line.step is not None:
-            start = _start_of(line)
-            strength *= _SAME_START_DECAY ** starts[start]
-            starts[start] += 1
+            kind = kind_of(line.text)
+            strength *= _SAME_KIND_DECAY ** kinds[kind]
+            kinds[kind] += 1
         lateness = exp(-distance / _ALARM_REACH)
         alarms.append(strength * (_EARLY_ALARM_SHARE + (1 - _EARLY_ALARM_SHARE) * lateness))
     return alarms

@@ -1,6 +1,7 @@
 """The marks of CI systems: a stamp before each line, flagged errors, and which step failed."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,6 +39,11 @@ class Job:
     flagged: set[int]  # the indexes of the lines that the system showed as errors
     failed_steps: list[range]
     step_titles: set[int]  # the indexes of the lines that name the job and what a failed step ran
+
+    def failed_step_at(self, index: int) -> int | None:
+        """Return which of the failed steps a line is in, or None if it is in none."""
+        position = bisect_right(self.failed_steps, index, key=lambda step: step.start) - 1
+        return position if position >= 0 and index in self.failed_steps[position] else None
 
 
 def read_job(lines: Sequence[str]) -> Job:

@@ -11,9 +11,11 @@ Labels are recognised by their shape, not by the runner's name:
 """
 
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import nlargest
 
 _NAME = r"(?:\.(?= )|[\w@])[\w@./#:+-]{0,80}+"
 _BRACKETED = rf"(?:➤ YN\d+: )?[\[(<](?P<bracketed>{_NAME}(?: {_NAME}){{0,5}}) *+[\])>]:?"
@@ -27,7 +29,7 @@ _NAMED = (
 _TABBED = rf"(?P<tabbed>{_NAME})\t"
 _PROJECT_NUMBER = r" {0,8}(?P<project>\d{1,4})>"
 _LABEL = re.compile(
-    rf"(?:{_JOB}|{_BRACKETED}|{_PIPED}|{_NUMBERED}|{_NAMED})(?: |$)|{_TABBED}|{_PROJECT_NUMBER}"
+    rf"^(?:(?:{_JOB}|{_BRACKETED}|{_PIPED}|{_NUMBERED}|{_NAMED})(?: |$)|{_TABBED}|{_PROJECT_NUMBER})"
 )
 _PLAIN_SHAPES = ("named", "tabbed")  # ordinary output has these too, so they need evidence
 
@@ -44,40 +46,45 @@ _MAX_STREAMS = 500
 
 @dataclass
 class Stream:
-    """The lines of one command, without their label."""
+    """Where the lines of one command are among all the lines."""
 
     name: str
-    indexes: list[int] = field(default_factory=list)  # of each line among all the lines
-    lines: list[str] = field(default_factory=list)
+    indexes: Sequence[int]
+
+    def lines_in(self, lines: Sequence[str]) -> list[str]:
+        """Return the stream's own lines, without their label."""
+        return [_LABEL.sub("", lines[index], count=1) for index in self.indexes]
 
 
 def find_streams(lines: Sequence[str]) -> list[Stream]:
     """Return the labelled streams among some lines, in the order in which they start."""
-    by_label: dict[tuple[str, str], list[int]] = defaultdict(list)
-    label_ends = {}
+    by_label: dict[tuple[str, str], "array[int]"] = defaultdict(lambda: array("I"))
     for index, line in enumerate(lines):
         label = _LABEL.match(line)
         if label and label.lastgroup:
             by_label[label.lastgroup, label[label.lastgroup]].append(index)
-            label_ends[index] = label.end()
 
-    streams: list[Stream] = []
     announced = {match["name"] for match in map(_ANNOUNCEMENT.match, lines) if match}
+    streams: list[Stream] = []
     for (shape, label_text), indexes in by_label.items():
-        name = label_text.strip(" :")
-        if _NOT_A_COMMAND.match(name) or len(streams) == _MAX_STREAMS:
+        stream = Stream(label_text.strip(" :"), indexes)
+        if _NOT_A_COMMAND.match(stream.name):
             continue
-        stream = Stream(name, indexes, [lines[index][label_ends[index] :] for index in indexes])
-        if shape not in _PLAIN_SHAPES or name in announced or _looks_wrapped(stream, label_ends):
+        if shape not in _PLAIN_SHAPES or stream.name in announced or _looks_wrapped(stream, lines):
             streams.append(stream)
-    return streams
+
+    # Each stream costs a pass of every format, so among very many only the longest are taken.
+    longest = nlargest(_MAX_STREAMS, streams, key=lambda stream: len(stream.indexes))
+    return sorted(longest, key=lambda stream: stream.indexes[0])
 
 
-def _looks_wrapped(stream: Stream, labelled: Container[int]) -> bool:
+def _looks_wrapped(stream: Stream, lines: Sequence[str]) -> bool:
     """Tell a runner's label from a word that a tool starts some of its own lines with.
 
     A runner labels every line: neighbouring ones, and blank or indented ones as well as the rest.
     """
-    has_neighbours = any(index + 1 in labelled for index in stream.indexes)
-    unusual = sum(1 for line in stream.lines if _ECHO_OR_INDENT.match(line))
-    return has_neighbours and len(stream.lines) >= _MIN_LINES and 0 < unusual < len(stream.lines)
+    if len(stream.indexes) < _MIN_LINES:
+        return False
+    has_neighbours = any(_LABEL.match(lines[index + 1]) for index in stream.indexes[:-1])
+    unusual = sum(1 for line in stream.lines_in(lines) if _ECHO_OR_INDENT.match(line))
+    return has_neighbours and 0 < unusual < len(stream.indexes)
