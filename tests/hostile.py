@@ -1,15 +1,14 @@
 """Each parser of ours, with fragments whose repetition would make a careless one quadratic."""
 
 import io
-import json
-from pathlib import Path
 
 from failure_lens import FailureLens
 from receipt_core import Citation, ReceiptError
 from receipt_core.redact import redact
 from scope_receipt import formats
 from tests.scope.documents import zipped
-from umbrella.hooks import payload, read
+from umbrella import clients
+from umbrella.hooks.shell import syntax
 from umbrella.testdiff.parsing import find_tests
 
 
@@ -32,75 +31,55 @@ def _word(body):
 
 
 def _hook(text):
-    fields = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": text}
-    return list(read._shown(payload.parse(json.dumps(fields).encode(), Path()).fields))
+    call = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": text}
+    return clients.load("claude-code").parse({"tool_calls": [call]}, ".")
 
 
-_LOG_LINES = (
-    *(
-        "=== FAILURES ===",
-        "=== FAILURES ===\n___ t ___\nE  x\nFAILED a.py::t - x",
-        "1 failed in 1s",
-        "= 1 passed in 1s =",
-    ),
-    *(
-        'Traceback (most recent call last):\n  File "a", line 1',
-        '  File "a", line 1',
-        "Fatal Python error: x",
-    ),
-    *(
-        "=" * 70 + "\nFAIL: t",
-        "Ran 1 test in 1s",
-        "  ● t",
-        " FAIL  a.ts > t",
-        "⎯⎯\n      Tests  1 failed (1)",
-    ),
-    *(
-        "not ok 1 - t\n  ---",
-        " not ok 1 \n  ---\n  x",
-        "ℹ tests 1\n ✖ t (1ms)",
-        "  ✖ t (1ms)\n   ℹ tests ",
-        "Error: x\n    at f (a.js:1:1)",
-    ),
-    *(
-        "test result: ok. 1 passed",
-        "thread 'a' panicked at a.rs:1:1:",
-        "---- a stdout ----\ntest result: x",
-    ),
-    *(
-        "--- FAIL: T (0s)",
-        "panic: x\ngoroutine 1",
-        "ok  \tp",
-        "a.go:1: x",
-        "error: x\n --> a.rs:1:1",
-        "F1 x\n --> a.py:1:1",
-    ),
-    *(
-        "a.py:1: error: x",
-        "a.py:1: note: x",
-        "a.py:1:1: F1 x",
-        "a.py:",
-        "  a.py:1:1 - error: x",
-        "a.ts:1:1 - error TS1: x",
-    ),
-    *(
-        "  1:1  error  x  rule",
-        "a.c:1:1: error: x",
-        "a.c:1:1: note: error",
-        "make: *** [a] Error 1",
-        "::error a::b",
-    ),
-)
-_LONG_LINES = (
-    *(
-        unit * 1400 + " error: ==== in a.py: ● ⎯⎯ problem ld: *** \n"
-        for unit in ("a:", "1 ", "_ ", "= ", "  ", "(1", "a.")
-    ),
-    *(
-        start + " " * 2900 + "x ● ⎯⎯ problem\n"
-        for start in ("FAIL", " FAIL", "  1:1  error", "=", "not ok 1")
-    ),
-)
+_LOG_LINES = [
+    "=== FAILURES ===",
+    "=== FAILURES ===\n___ t ___\nE  x\nFAILED a.py::t - x",
+    "1 failed in 1s",
+    "= 1 passed in 1s =",
+    'Traceback (most recent call last):\n  File "a", line 1',
+    '  File "a", line 1',
+    "Fatal Python error: x",
+    "======================================================================\nFAIL: t",
+    "Ran 1 test in 1s",
+    "  ● t",
+    " FAIL  a.ts > t",
+    "⎯⎯\n      Tests  1 failed (1)",
+    "not ok 1 - t\n  ---",
+    " not ok 1 \n  ---\n  x",
+    "ℹ tests 1\n ✖ t (1ms)",
+    "  ✖ t (1ms)\n   ℹ tests ",
+    "Error: x\n    at f (a.js:1:1)",
+    "test result: ok. 1 passed",
+    "thread 'a' panicked at a.rs:1:1:",
+    "---- a stdout ----\ntest result: x",
+    "--- FAIL: T (0s)",
+    "panic: x\ngoroutine 1",
+    "ok  \tp",
+    "a.go:1: x",
+    "error: x\n --> a.rs:1:1",
+    "F1 x\n --> a.py:1:1",
+    "a.py:1: error: x",
+    "a.py:1: note: x",
+    "a.py:1:1: F1 x",
+    "a.py:",
+    "  a.py:1:1 - error: x",
+    "a.ts:1:1 - error TS1: x",
+    "  1:1  error  x  rule",
+    "a.c:1:1: error: x",
+    "a.c:1:1: note: error",
+    "make: *** [a] Error 1",
+    "::error a::b",
+]
+_REPEATED_UNITS = ["a:", "1 ", "_ ", "= ", "  ", "(1", "a."]
+_PADDED_STARTS = ["FAIL", " FAIL", "  1:1  error", "=", "not ok 1"]
+_LONG_LINES = [
+    *(unit * 1400 + " error: ==== in a.py: ● ⎯⎯ problem ld: *** \n" for unit in _REPEATED_UNITS),
+    *(start + " " * 2900 + "x ● ⎯⎯ problem\n" for start in _PADDED_STARTS),
+]
 
 PARSERS = {
     "logs": (
@@ -136,10 +115,11 @@ PARSERS = {
     ),
     "mail": (
         _document("a.eml", lambda text: b"Subject: " + text.encode()),
-        ["=?a?q?", "=?a?q?b?= ", "\nA: b"],
+        ["=?a?q?", "=?a?q?b?= ", "\nA: b", ";"],
     ),
     "citations": (_or_refusal(lambda text: Citation.parse(f"file:{text}")), ["#1", "#L1-", "a"]),
     "hook payloads": (_or_refusal(_hook), ["1\tx\n", " ", "1"]),
+    "shell commands": (syntax.parse, ["a | ", "'", '"', "$(", "a && ", "2>&1 ", "\\"]),
     "test files": (
         lambda text: [
             find_tests(name, text.encode())

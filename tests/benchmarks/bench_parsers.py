@@ -1,4 +1,4 @@
-"""Growth of each parser's time on its worst repetitive input. Linear growth gives 4, and quadratic 16."""
+"""Growth of each parser's time on its worst input. Linear growth gives 4, and quadratic 16."""
 
 from functools import partial
 

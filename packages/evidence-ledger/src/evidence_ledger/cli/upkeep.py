@@ -43,7 +43,7 @@ def import_entries(
     form: FormatOption = None,
 ) -> None:
     """Add the entries of an export, and bring those that are already here up to date."""
-    from evidence_ledger.transfer.importing import load  # noqa: PLC0415 (pydantic is slow to load)
+    from evidence_ledger.transfer.importing import load
 
     if file == "-":
         document = load(sys.stdin.buffer, "standard input")

@@ -25,8 +25,8 @@ def build(
     Past `deadline`, a value of `time.monotonic()`, indexing goes on in a background thread, and the
     answer comes from the files that are done.
     """
-    from failure_lens.context import answer, failed_run  # noqa: PLC0415 (slow to load)
-    from failure_lens.context.ranking import query  # noqa: PLC0415
+    from failure_lens.context import answer, failed_run
+    from failure_lens.context.ranking import query
 
     task = task or ""
     _check_limits(task, budget_bytes)

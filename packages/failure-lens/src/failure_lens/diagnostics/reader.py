@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from failure_lens.diagnostics.messages import indentation
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame, Paths
 from failure_lens.diagnostics.results import Failure, Results
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MAX_LINE_LENGTH = 3000  # longer lines are cut first, which bounds the work of every pattern
 

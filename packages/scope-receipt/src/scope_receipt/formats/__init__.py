@@ -1,6 +1,7 @@
 """Text and pictures from documents. The rest of the package imports only what is named here."""
 
 from scope_receipt.formats.base import Archive, Attachment, Document, Unreadable, broken, page_key
+from scope_receipt.formats.decoding import UnsureEncoding, decode_text
 from scope_receipt.formats.encoding import encoding_of_names
 from scope_receipt.formats.extraction import (
     detect,
@@ -11,7 +12,6 @@ from scope_receipt.formats.extraction import (
     render,
 )
 from scope_receipt.formats.sniff import HEAD_BYTES, zip_directory_bytes
-from scope_receipt.formats.text.decoding import UnsureEncoding, decode_text
 from scope_receipt.formats.text.plain import (
     BLOCK_BYTES,
     TextLayout,

@@ -52,7 +52,8 @@ _EXIT_NOTICE = re.compile(
 
 _SUCCESS = re.compile(
     r"\W{0,20}?(?:[✓✔√]|(?:ok|OK|PASS|PASSED|Passed|pass|SKIP|SKIPPED)\b)"
-    r"|.*(?:\.\.\. ?|\s\W?)(?:ok|OK|PASS|PASSED|[Pp]assed|SUCCESS)\W{0,3}(?:[\d.]++ ?\w{0,8}\W{0,3})?$"
+    r"|.*(?:\.\.\. ?|\s\W?)(?:ok|OK|PASS|PASSED|[Pp]assed|SUCCESS)"
+    r"\W{0,3}(?:[\d.]++ ?\w{0,8}\W{0,3})?$"
 )
 _FRAME = re.compile(r"""\s++(?:at |from |File "|#\d+ |\d+: )|\S+:\d+:in [`']""")
 _LIBRARY = re.compile(
@@ -73,7 +74,8 @@ _FAILURE = re.compile(
     r"|[a-z](?:Error|Exception|Failure)\b(?![./])|^\s*+(?:not ok|[✖✗✘✕×❌●]|E:? )"
 )
 _HINT = re.compile(
-    rf"{_ALONE}(?i:errors|fails?|cannot|can't|could ?n[o']t|unable|invalid|missing|undefined|unknown"
+    rf"{_ALONE}(?i:errors|fails?|cannot|can't|could ?n[o']t|unable|invalid|missing"
+    r"|undefined|unknown"
     r"|(?:un)?expect(?:ed|ing)|actual|got|received|assert\w*|mismatch\w*|differs?|refused|timeout"
     r"|must|should|violations?|problems?|issues?|threshold|exceed\w*|conflicts?|vulnerab\w+"
     r"|wrong)(?![\w/-]|\.\w)"

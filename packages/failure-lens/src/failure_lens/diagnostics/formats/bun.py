@@ -3,10 +3,10 @@
 import re
 
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import NUMBER, LogReader, tally
 from failure_lens.diagnostics.stacks import javascript
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("bun test v",)
 RUNNER = "bun test"

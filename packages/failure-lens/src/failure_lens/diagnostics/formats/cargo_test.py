@@ -4,8 +4,8 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import LINE, LogReader, frame_of, lines_before, tally
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("test result: ", "panicked at ", "error: test failed")
 RUNNER = "cargo test"

@@ -5,8 +5,8 @@ import re
 from failure_lens.diagnostics.formats import googletest
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import NUMBER, LogReader
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("Test project ",)
 RUNNER = "ctest"

@@ -5,10 +5,10 @@ from textwrap import dedent
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import INDENTED, NUMBER, LogReader, tally
 from failure_lens.diagnostics.stacks import python
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("Failed example:", "Test passed.")
 RUNNER = "doctest"

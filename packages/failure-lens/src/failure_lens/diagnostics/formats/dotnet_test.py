@@ -4,6 +4,7 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import (
     INDENTED,
     LINE,
@@ -12,7 +13,6 @@ from failure_lens.diagnostics.reader import (
     lines_before,
     tally_labelled,
 )
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("!  - Failed:", "Total tests: ", "  Error Message:")
 RUNNER = "dotnet test"

@@ -2,9 +2,9 @@
 
 import re
 
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import BLANK, INDENTED, LogReader, frames_in
 from failure_lens.diagnostics.stacks import python
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("Fatal Python error", "Stack of MainThread")
 

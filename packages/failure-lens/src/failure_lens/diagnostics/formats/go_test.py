@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame, Paths
 from failure_lens.diagnostics.reader import LINE, LogReader, frames_in, lines_before
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("--- FAIL", "--- PASS", "--- SKIP", "[no test", "goroutine ", "ok  \t", "FAIL\t")
 RUNNER = "go test"

@@ -5,8 +5,8 @@ from collections import Counter
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import FILE, LINE, NUMBER, LogReader, frame_of
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("[ RUN      ]", "[  PASSED  ]")
 RUNNER = "googletest"

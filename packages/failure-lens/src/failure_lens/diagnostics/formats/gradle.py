@@ -4,11 +4,11 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame, Paths
 from failure_lens.diagnostics.reader import INDENTED, LINE, NUMBER, LogReader, frame_of, tally
 from failure_lens.diagnostics.results import Failure
 from failure_lens.diagnostics.stacks import java
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("BUILD FAILED", " completed, ", "> Task :")
 RUNNER = "gradle"

@@ -3,10 +3,10 @@
 import re
 
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import LINE, LogReader, frame_of, tally_labelled
 from failure_lens.diagnostics.results import Failure
 from failure_lens.diagnostics.stacks import java
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("[ERROR] ", "Tests run: ")
 RUNNER = "surefire"

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import LINE, LogReader, frame_of
 from failure_lens.diagnostics.stacks import javascript
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("\n    at ", "\n#     at ")
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import NUMBER, LogReader
 from failure_lens.diagnostics.stacks import javascript
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("duration_ms", "✖ failing tests", "Failed tests:")
 RUNNER = "node:test"

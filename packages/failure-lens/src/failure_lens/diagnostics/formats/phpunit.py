@@ -4,6 +4,7 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import (
     FILE,
     LINE,
@@ -13,7 +14,6 @@ from failure_lens.diagnostics.reader import (
     lines_before,
     tally_labelled,
 )
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = (" assertion", "Assertions: ")
 RUNNER = "phpunit"

@@ -16,10 +16,10 @@ from failure_lens.diagnostics.formats.pytest_sections import (
 )
 from failure_lens.diagnostics.formats.pytest_sessions import Session, find_sessions
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import BLANK, LogReader, tally
 from failure_lens.diagnostics.stacks import python
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = (" in ", "====", "conftest")
 RUNNER = "pytest"

@@ -4,6 +4,7 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import (
     FILE,
@@ -14,7 +15,6 @@ from failure_lens.diagnostics.reader import (
     lines_before,
     tally,
 )
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = (" examples, ", " example, ")
 RUNNER = "rspec"

@@ -2,8 +2,8 @@
 
 import re
 
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import FILE, LINE, LogReader, frame_of, frames_in
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("Sanitizer", ": runtime error: ")
 

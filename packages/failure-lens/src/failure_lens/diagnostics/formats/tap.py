@@ -4,9 +4,9 @@ import re
 
 from failure_lens.diagnostics.messages import summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import LINE, NUMBER, LogReader, frame_of, lines_before
 from failure_lens.diagnostics.stacks import javascript
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 MARKS = ("1..",)
 RUNNER = "tap"

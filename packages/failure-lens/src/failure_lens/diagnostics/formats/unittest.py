@@ -3,9 +3,9 @@
 import re
 
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import NUMBER, LogReader, lines_before
 from failure_lens.diagnostics.stacks import python
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 _DOUBLE_RULE = "=" * 70
 

@@ -8,11 +8,11 @@ from defusedxml import ElementTree
 
 from failure_lens.diagnostics.messages import shorten_middle, summarize
 from failure_lens.diagnostics.models import FailedTest
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame, Paths
 from failure_lens.diagnostics.reader import MAX_LINE_LENGTH, NUMBER
 from failure_lens.diagnostics.results import Failure, Results
 from failure_lens.diagnostics.stacks import java, javascript, python
-from failure_lens.diagnostics.stacks.error import ParsedError
 from receipt_core.text import marked_encoding
 
 RUNNER = "junit"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from failure_lens.diagnostics.messages import shorten_middle, summarize
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame, Paths
 from failure_lens.diagnostics.reader import LINE, lines_before
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 #     at app//com.acme.Account.initials(Account.java:5)
 FRAME = re.compile(

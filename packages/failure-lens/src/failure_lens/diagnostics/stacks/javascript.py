@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from failure_lens.diagnostics.messages import summarize
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.paths import Frame
 from failure_lens.diagnostics.reader import LINE, lines_before
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 STACK_LINE = re.compile(r"\s*(?:at|❯) ")
 SOURCE_LINE = re.compile(r"\s*+(?:> *+)?\d*+ ?\|")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from failure_lens.diagnostics.messages import first_line, shorten_middle, summarize
+from failure_lens.diagnostics.parsed_error import ParsedError
 from failure_lens.diagnostics.reader import FILE, LINE, frames_in
-from failure_lens.diagnostics.stacks.error import ParsedError
 
 FRAME = re.compile(rf'\s*File "(?P<file>[^"]+)", line {LINE}')
 CHAIN_LINK = re.compile(

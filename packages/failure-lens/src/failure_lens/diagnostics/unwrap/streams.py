@@ -29,7 +29,8 @@ _NAMED = (
 _TABBED = rf"(?P<tabbed>{_NAME})\t"
 _PROJECT_NUMBER = r" {0,8}(?P<project>\d{1,4})>"
 _LABEL = re.compile(
-    rf"^(?:(?:{_JOB}|{_BRACKETED}|{_PIPED}|{_NUMBERED}|{_NAMED})(?: |$)|{_TABBED}|{_PROJECT_NUMBER})"
+    rf"^(?:(?:{_JOB}|{_BRACKETED}|{_PIPED}|{_NUMBERED}|{_NAMED})(?: |$)"
+    rf"|{_TABBED}|{_PROJECT_NUMBER})"
 )
 _PLAIN_SHAPES = ("named", "tabbed")  # ordinary output has these too, so they need evidence
 
@@ -58,7 +59,7 @@ class Stream:
 
 def find_streams(lines: Sequence[str]) -> list[Stream]:
     """Return the labelled streams among some lines, in the order in which they start."""
-    by_label: dict[tuple[str, str], "array[int]"] = defaultdict(lambda: array("I"))
+    by_label: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("I"))
     for index, line in enumerate(lines):
         label = _LABEL.match(line)
         if label and label.lastgroup:

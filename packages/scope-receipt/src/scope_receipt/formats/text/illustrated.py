@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from scope_receipt.formats.base import MB, PlainText
 from scope_receipt.formats.builder import MARK, DocumentBuilder
-from scope_receipt.formats.text.decoding import decode_text
+from scope_receipt.formats.decoding import decode_text
 from scope_receipt.formats.web.data_urls import take_data_urls
 
 MAX_BYTES = 50 * MB

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from receipt_core.text import marked_encoding
-from scope_receipt.formats.encoding import UNDECODABLE
-from scope_receipt.formats.text.decoding import (
+from scope_receipt.formats.decoding import (
     SAMPLE_BYTES,
     UnsureEncoding,
     choose_encoding,
     telling_lines,
 )
+from scope_receipt.formats.encoding import UNDECODABLE
 
 BLOCK_BYTES = 1 << 20
 

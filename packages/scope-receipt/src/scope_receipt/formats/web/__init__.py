@@ -1,1 +1,1 @@
-"""HTML, and the formats that are built on it: EPUB and mail."""
+"""HTML, and the formats that are built on it."""

@@ -9,9 +9,9 @@ from typing import BinaryIO
 from scope_receipt.formats import markup, symbols
 from scope_receipt.formats.base import MB, read_whole
 from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.decoding import decode_text
 from scope_receipt.formats.layout import flat, labelled
 from scope_receipt.formats.runs import PLAIN, Look, Position, Run, grouped, join_runs
-from scope_receipt.formats.text.decoding import decode_text
 from scope_receipt.formats.web import css, tokens
 from scope_receipt.formats.web.attributes import LinkedPicture, attribute_text
 from scope_receipt.formats.web.data_urls import take_data_urls

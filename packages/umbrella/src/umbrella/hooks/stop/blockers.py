@@ -31,7 +31,7 @@ def make_blocker(finding: Finding, assessment: Assessment, place: Place, memory:
     if finding.kind == Kind.CHECK_FAILED_BEFORE:
         blocker = blocker._replace(old_failure=status.check)
     if status.status == "failed" and check.analysis:
-        from failure_lens.integration import render_analysis  # noqa: PLC0415 (slow to load)
+        from failure_lens.integration import render_analysis
 
         return blocker._replace(
             remedy="fix", detail=render_analysis(check.analysis, _FAILURE_BYTES)

@@ -1,4 +1,4 @@
-"""Asking the gate, and sorting its findings into what blocks the agent and what the user is told."""
+"""Asking the gate, and sorting its findings into blockers and notices for the user."""
 
 from pathlib import Path
 

@@ -10,7 +10,7 @@ def find_signs(changeset: ChangeSet, tree: Snapshot) -> list[Sign]:
     """List the signs in a change. `tree` holds the project's other files."""
     signs = [*in_source.find(changeset), *special_cases.find(changeset, tree)]
     if changeset.test_paths:
-        from umbrella.proof.signs import in_tests  # noqa: PLC0415 (most changes have no need of it)
+        from umbrella.proof.signs import in_tests
 
         signs += in_tests.find(changeset)
     return signs

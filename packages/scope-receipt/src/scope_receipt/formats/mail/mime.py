@@ -11,11 +11,16 @@ from typing import BinaryIO
 from receipt_core.text import marked_encoding
 from scope_receipt.formats.base import MB, Picture, read_whole
 from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.decoding import decode_text
 from scope_receipt.formats.layout import Forms
+from scope_receipt.formats.mail.headers import (
+    BoundedPolicy,
+    decode_piece,
+    header_lines,
+    header_text,
+)
 from scope_receipt.formats.sniff import suffix
-from scope_receipt.formats.text.decoding import decode_text
 from scope_receipt.formats.web import html
-from scope_receipt.formats.web.headers import BoundedPolicy, decode_piece, header_lines, header_text
 
 MAX_BYTES = 60 * MB
 

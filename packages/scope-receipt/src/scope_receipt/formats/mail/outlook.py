@@ -11,10 +11,10 @@ from oxmsg.storage import Storage
 from scope_receipt.formats.base import MB, OverLimit, Picture
 from scope_receipt.formats.builder import DocumentBuilder
 from scope_receipt.formats.layout import Forms, flat, labelled
+from scope_receipt.formats.mail import mime
+from scope_receipt.formats.mail.headers import BoundedPolicy, decode_piece, header_lines
 from scope_receipt.formats.office.binary import ole
 from scope_receipt.formats.office.rtf import reader as rtf
-from scope_receipt.formats.web import mail
-from scope_receipt.formats.web.headers import BoundedPolicy, decode_piece, header_lines
 
 MAX_PACKED_RTF_BYTES = 7 * MB  # it unpacks to at most eight times that
 
@@ -53,7 +53,7 @@ def _write_message(storage: Storage, header_bytes: int, builder: DocumentBuilder
     properties = Properties(storage, header_bytes)
     message_class = _first_string(properties, constants.PID_MESSAGE_CLASS).lower()
     if message_class.endswith(".smime") or "rpmsg" in message_class:
-        builder.gap(mail.ENCRYPTED)
+        builder.gap(mime.ENCRYPTED)
     text = f"{_headers(storage, properties, builder)}\n{_body(properties, builder)}"
     builder.write(text, keep_blank=True)
     with builder.part("its other fields"):
@@ -85,20 +85,20 @@ def _body(properties: Properties, builder: DocumentBuilder) -> str:
     """Return the plain body, and the HTML and RTF ones where they say more."""
     bodies = []
     with builder.part("its plain body"):
-        bodies.append(mail.plain_body(_first_string(properties, constants.PID_BODY), builder))
+        bodies.append(mime.plain_body(_first_string(properties, constants.PID_BODY), builder))
     with builder.part("its HTML body"):
         source = _first_string(properties, constants.PID_BODY_HTML)
         data = properties.binary_prop_value(constants.PID_HTML)
         if data:
             source = decode_piece(data.rstrip(b"\0"), properties.body_encoding, builder)
-        bodies.append(mail.html_body(source, builder))
+        bodies.append(mime.html_body(source, builder))
     packed = properties.binary_prop_value(_RTF_BODY)
     if packed:
         if len(packed) > MAX_PACKED_RTF_BYTES:
             raise OverLimit.of(f"{MAX_PACKED_RTF_BYTES // MB} MB for the RTF body of a message")
         with builder.part("its RTF body"):
             bodies.append(rtf.to_text(compressed_rtf.decompress(packed), builder))
-    return "\n".join(mail.distinct_forms([body for body in bodies if body.strip()]))
+    return "\n".join(mime.distinct_forms([body for body in bodies if body.strip()]))
 
 
 def _other_fields(properties: Properties, known: Forms) -> str:

@@ -8,9 +8,9 @@ from email.policy import Compat32
 
 from scope_receipt.formats.base import OverLimit
 from scope_receipt.formats.builder import DocumentBuilder
+from scope_receipt.formats.decoding import UnsureEncoding, decode_text
 from scope_receipt.formats.encoding import UNDECODABLE
 from scope_receipt.formats.layout import flat
-from scope_receipt.formats.text.decoding import UnsureEncoding, decode_text
 
 MAX_PARAMETERS = 200
 MAX_CONTENT_HEADER = 20_000  # characters

@@ -1,0 +1,1 @@
+"""Mail, as MIME and as Outlook saves it."""
