@@ -11,6 +11,10 @@ SAMPLE_BYTES = 1 << 20
 
 # A reading that chardet scores above this share of the best one's score is as good as tied.
 _TIE = 0.85
+# A few Western accents tie with many code pages, whose own text would beat this one by far. Only
+# Turkish and Baltic text can be as close to it as that.
+_WESTERN = "cp1252"
+_CLOSE_TO_WESTERN = ("cp1254", "cp1257")
 # Programs label text with the narrow standard that their encoding extends, as browsers know.
 _SUPERSETS = {
     "iso8859-1": "cp1252",
@@ -63,10 +67,12 @@ def choose_encoding(sample: bytes, named: str | None = None) -> str:
         return best.encoding
     if named:
         return named
-    rival = _rival(sample, guesses)
-    if rival:
-        raise UnsureEncoding(best.encoding, rival)
-    return best.encoding
+    preferred, *rivals = _tied(guesses)
+    text = sample.decode(preferred, UNDECODABLE)
+    for rival in rivals:
+        if sample.decode(rival, UNDECODABLE) != text:
+            raise UnsureEncoding(preferred, rival)
+    return preferred
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
@@ -83,15 +89,16 @@ def _is_ascii_text(data: bytes) -> bool:
     return data.isascii() and b"\0" not in data and b"\x1b$" not in data
 
 
-def _rival(sample: bytes, guesses: list[Guess]) -> str | None:
-    """Return a common encoding that is nearly as likely as the first, and would give other text."""
+def _tied(guesses: list[Guess]) -> list[str]:
+    """Return the encodings that fit about equally well, with the one to prefer first."""
     best, *others = guesses
-    text = sample.decode(best.encoding, UNDECODABLE)
+    tied = [best.encoding]
     for other in others:
-        is_tied = other.confidence > _TIE * best.confidence and other.encoding not in RARE_ENCODINGS
-        if is_tied and sample.decode(other.encoding, UNDECODABLE) != text:
-            return other.encoding
-    return None
+        if other.confidence > _TIE * best.confidence and other.encoding not in RARE_ENCODINGS:
+            tied.append(other.encoding)
+    if _WESTERN in tied:
+        return [_WESTERN, *(encoding for encoding in tied if encoding in _CLOSE_TO_WESTERN)]
+    return tied
 
 
 def _codec(label: str | None) -> str | None:

@@ -12,10 +12,13 @@ RULE_THICKNESS = 5  # points
 
 _INCH = 72
 _POINTS_IN_A_PIXEL = 0.75
+_LARGEST_LOGO = 6 * _INCH**2
+_LARGEST_PHOTOGRAPH = 20 * _INCH**2
 _JUDGING_PIXELS = 2_000_000
 _LINES_IN_A_PASSAGE = 4
 _LETTERS_IN_A_STAMP = 3
 _SOLID_SHARE_OF_AN_EMBLEM = 0.02
+_EDGE_OF_A_BAND = 0.4 * 255  # ink sets in across this much of the width at once
 
 
 def frames_with_text(picture: Picture) -> list[int]:
@@ -47,7 +50,10 @@ def may_hold_text(image: Image.Image, shown: Size, is_letterhead: bool) -> bool:
     if _count_lines(edges) >= _LINES_IN_A_PASSAGE and max(image.size) >= 300:
         return True
     if not is_small(shown):
-        return shown.width * shown.height > 20 * _INCH**2 or _has_paper(image)
+        area = shown.width * shown.height
+        if area <= _LARGEST_LOGO and _has_emblem(image):
+            return False
+        return area > _LARGEST_PHOTOGRAPH or _has_paper(image)
     turned = pixels.edges(image.transpose(Image.Transpose.TRANSPOSE))
     if _count_lines(turned) >= _LINES_IN_A_PASSAGE and max(image.size) >= 300:
         return True  # a scan that was shrunk to fit, and lies on its side
@@ -72,10 +78,23 @@ def _has_paper(image: Image.Image) -> bool:
     return commonest > 0.45 * image.width * image.height
 
 
+def _has_solid_shapes(mask: Image.Image) -> bool:
+    radius = max(min(mask.size) // 20, 3)
+    return ink.solid_share(mask, radius) > _SOLID_SHARE_OF_AN_EMBLEM
+
+
+def _has_emblem(image: Image.Image) -> bool:
+    """Tell whether a picture has solid shapes, and none is a band that writing may stand on."""
+    mask = ink.against_paper(image)
+    rows = mask.resize((1, mask.height), Image.Resampling.BOX).tobytes()
+    steepest_edge = max(abs(above - below) for above, below in zip(rows, rows[2:], strict=False))
+    return _has_solid_shapes(mask) and steepest_edge < _EDGE_OF_A_BAND
+
+
 def _is_like_a_stamp(image: Image.Image) -> bool:
     """Tell whether a picture has a word, and none of the solid shapes that an emblem has."""
     mask = ink.against_paper(image)
-    if ink.solid_share(mask, radius=max(min(image.size) // 20, 3)) > _SOLID_SHARE_OF_AN_EMBLEM:
+    if _has_solid_shapes(mask):
         return False
     letters = [mark for mark in ink.find_marks(mask) if min(mark.width, mark.height) >= 4]
     for chain in ink.chains(letters):

@@ -149,7 +149,9 @@ class _Page:
             0.25 * box.height <= chain[0].width <= 0.85 * box.height
         )
         beside = [word.box for word in self._words if word.box.top < box.middle < word.box.bottom]
-        return is_like_digits and any(other.right < box.left for other in beside)
+        # A word's box can cut through its last letter, and leave a sliver that looks like a 1.
+        gaps = [box.left - other.right for other in beside if other.right < box.left]
+        return is_like_digits and bool(gaps) and min(gaps) > self._text_height / 5
 
     def _read_areas(self, areas: list[Box], rest: Image.Image) -> Iterator[tuple[Box, list[Word]]]:
         """Yield each area with its words. They go on one sheet, as each run of Tesseract costs."""
