@@ -1,11 +1,19 @@
-"""Scanning, reading and searching many files, and one large one."""
+"""Scanning, reading and searching many files, one large log and one large sheet."""
 
+import sys
 import time
+from datetime import date
+
+import openpyxl
 
 from tests.benchmarks.measure import Figure, command, peak_megabytes, ratio, seconds
 from tests.support import Server, cli, write
 
 LINES_PER_MEGABYTE = 20_000
+CALAMINE = """
+import sys, python_calamine
+python_calamine.CalamineWorkbook.from_path(sys.argv[1]).get_sheet_by_index(0).to_python()
+"""
 
 
 def make_room(root, count):
@@ -21,6 +29,8 @@ def make_room(root, count):
 def figures(folder, scale):
     yield from many_files(folder, 10_000 * scale)
     yield from one_large_file(folder, min(200 * scale, 1000))
+    if scale == 1:  # ten million cells are past the limit on a document's text
+        yield from one_large_sheet(folder)
 
 
 def many_files(folder, count):
@@ -60,3 +70,22 @@ def one_large_file(folder, megabytes):
     searching = peak_megabytes("scope-receipt", "search", "no such words", cwd=folder)
     yield Figure("memory to search it", searching, 200, "MB")
     log.unlink()
+
+
+def one_large_sheet(folder):
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in range(100_000):
+        day = date(2026, row % 12 + 1, row % 28 + 1)
+        amounts = [row * factor / 100 for factor in range(1, 7)]
+        sheet.append([row, f"Customer {row % 5000}", day, "paid", *amounts])
+    book.save(folder / "big.xlsx")
+
+    scan = ["scan", "big.xlsx", "--fresh", "--no-cache"]
+    ours = command("scope-receipt", *scan, cwd=folder)
+    calamine = command(sys.executable, "-c", CALAMINE, "big.xlsx", cwd=folder)
+    name = "scan of a million cells / python-calamine"
+    yield ratio(name, *seconds(ours, calamine, repeats=3), 2.5)
+    yield Figure(
+        "memory of that scan", peak_megabytes("scope-receipt", *scan, cwd=folder), 200, "MB"
+    )

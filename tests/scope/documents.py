@@ -76,6 +76,10 @@ def logo():
     return saved(lambda out: image.save(out, "PNG"))
 
 
+def paragraph(text):
+    return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
+
+
 def word(*pictures):
     document = docx.Document()
     document.add_heading("Lease", 1)
@@ -89,13 +93,14 @@ def word(*pictures):
     document.sections[0].footer.add_paragraph("in-footer")
     for markup in (
         f'<w:del {W} w:author="Counsel"><w:r><w:delText>in-deletion</w:delText></w:r></w:del>',
-        f"<w:r {W}><w:pict><w:txbxContent><w:p><w:r><w:t>in-box</w:t></w:r></w:p></w:txbxContent></w:pict></w:r>",
+        f"<w:r {W}><w:pict><w:txbxContent>{paragraph('in-box')}</w:txbxContent></w:pict></w:r>",
         f"<w:novel {W}>in-unknown-markup</w:novel>",
     ):
         document.add_paragraph()._p.append(parse_xml(markup))
     for data, inches in pictures:
         document.add_picture(io.BytesIO(data), Inches(inches))._inline.docPr.set("descr", "in-alt")
-    notes = f'<w:footnotes {W}><w:footnote w:id="2"><w:p><w:r><w:t>in-footnote</w:t></w:r></w:p></w:footnote></w:footnotes>'
+    note = f'<w:footnote w:id="2">{paragraph("in-footnote")}</w:footnote>'
+    notes = f"<w:footnotes {W}>{note}</w:footnotes>"
     return zipped(unzipped(saved(document.save)) | {"word/footnotes.xml": notes})
 
 
@@ -126,8 +131,9 @@ def deck():
 def opendocument():
     names = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "text", "table"))
     body = (
-        "<text:p>in-<text:span>body</text:span><office:annotation><text:p>in-comment</text:p></office:annotation>"
-        "</text:p><table:table-row><table:table-cell><text:p>Rent</text:p></table:table-cell>"
+        "<text:p>in-<text:span>body</text:span>"
+        "<office:annotation><text:p>in-comment</text:p></office:annotation></text:p>"
+        "<table:table-row><table:table-cell><text:p>Rent</text:p></table:table-cell>"
         '<table:table-cell office:date-value="2026-03-01"/></table:table-row>'
     )
     parts = {
@@ -141,7 +147,10 @@ def opendocument():
 
 
 def epub():
-    listing = '<package><manifest><item id="a" href="one.xhtml"/></manifest><spine><itemref idref="a"/></spine></package>'
+    listing = (
+        '<package><manifest><item id="a" href="one.xhtml"/></manifest>'
+        '<spine><itemref idref="a"/></spine></package>'
+    )
     return zipped(
         {
             "mimetype": "application/epub+zip",
@@ -166,10 +175,8 @@ def pdf(*pages, **options):
     """A page is its text, or its text and a picture under it."""
     with pymupdf.open() as document:
         for content in pages:
-            page, (text, *scan) = (
-                document.new_page(),
-                [content] if isinstance(content, str) else content,
-            )
+            text, *scan = [content] if isinstance(content, str) else content
+            page = document.new_page()
             page.insert_text((50, 50), text)
             for data in scan:
                 with Image.open(io.BytesIO(data)) as image:
@@ -192,15 +199,32 @@ def annotated_pdf():
 
 
 RTF = (
-    rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset128 Mincho;}}{\header in-header\par}"
+    rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset128 Mincho;}}"
+    rb"{\header in-header\par}"
     rb"caf\'e9 \u8364? {\f1\'93\'fa}{\footnote in-note}{\deleted in-deletion}"
     rb"\par a\cell b\cell\row{\*\novel in-unknown}}"
 )
 HTML = (
-    '<meta charset="windows-1252"><title>in-title</title><p hidden>caf\xe9 &amp; in-hidden</p><!-- in-comment -->'
-    '<img alt="in-alt"><table><tr><td>Rent<td>900</table><script>x = "<p>in-script"</script>'
+    '<meta charset="windows-1252"><title>in-title</title><p hidden>caf\xe9 &amp; in-hidden</p>'
+    '<!-- in-comment --><img alt="in-alt"><table><tr><td>Rent<td>900</table>'
+    '<script>x = "<p>in-script"</script>'
 ).encode("cp1252")
 NOTEBOOK = (
-    '{"cells": [{"cell_type": "code", "source": ["in-", "code"], "outputs": [{"text": ["in-stream"]}, '
-    '{"data": {"text/plain": "<Table>", "text/html": "<b>in-html</b>"}}, {"ename": "Oops", "evalue": "in-error"}]}]}'
+    '{"cells": [{"cell_type": "code", "source": ["in-", "code"], "outputs": ['
+    '{"text": ["in-stream"]}, '
+    '{"data": {"text/plain": "<Table>", "text/html": "<b>in-html</b>"}}, '
+    '{"ename": "Oops", "evalue": "in-error"}]}]}'
 )
+
+BUILDERS = {
+    "docx": word,
+    "xlsx": workbook,
+    "pptx": deck,
+    "odt": opendocument,
+    "epub": epub,
+    "eml": mail,
+    "pdf": annotated_pdf,
+    "rtf": lambda: RTF,
+    "html": lambda: HTML,
+    "ipynb": NOTEBOOK.encode,
+}

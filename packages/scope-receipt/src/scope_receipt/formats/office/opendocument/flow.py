@@ -145,7 +145,7 @@ class Flow:
             case "table" if self._is_workbook:
                 self._rows = 0
                 self._column_styles = []
-                return f"\n{layout.heading('Sheet', element.get('name', ''))}\n"
+                return self._heading("Sheet", element.get("name", ""), element)
             case "table-column":
                 room = _MAX_COLUMNS - len(self._column_styles)
                 count = min(_repeats(element, "columns"), room)
@@ -154,11 +154,14 @@ class Flow:
                 self._slides += 1
                 name = element.get("name", "")
                 if re.fullmatch(r"page\d+|", name):
-                    return f"\n[Slide {self._slides}]\n"
-                return f"\n[Slide {self._slides}, {name}]\n"
-            case "notes" if markup.text_of(element):
+                    return self._heading("Slide", str(self._slides), element)
+                return self._heading("Slide", f"{self._slides}, {name}", element)
+            case "notes" if markup.text_of(element) and not self._is_master:
                 return "\n[Notes]\n"
         return ""
+
+    def _heading(self, kind: str, name: str, element: Element) -> str:
+        return f"\n{layout.heading(kind, name, self._styles.hides(element))}\n"
 
     def _linked(self, element: Element) -> str:
         """Return what stands for the picture or the equation that an element shows."""

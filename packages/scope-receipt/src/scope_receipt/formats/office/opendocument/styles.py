@@ -49,6 +49,15 @@ class Styles:
         font = self._font_families.get(properties.get("font-name", ""), outer.font)
         return TextStyle(Look(label, position), properties.get("font-family", font).strip("'"))
 
+    def hides(self, element: Element) -> bool:
+        """Tell whether the style of a sheet or of a slide keeps it from being shown."""
+        family = "table" if element.tag == "table" else "drawing-page"
+        for style in self._lineage(family, element.get("style-name", "")):
+            for properties in style.findall(f"{family}-properties"):
+                if properties.get("display") == "false" or properties.get("visibility") == "hidden":
+                    return True
+        return False
+
     def list_levels(self, name: str) -> list[Level]:
         """Return how each level of a list style is numbered."""
         return self._lists.get(name, [Level()] * MAX_LEVELS)
