@@ -18,11 +18,23 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: astral-sh/setup-uv@v6
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
         with:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
         run: brew install tesseract
       - run: .ci/run
         shell: bash
+
+  clients:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
+      - run: sudo apt-get update && sudo apt-get install -y bubblewrap
+      - name: Allow the user namespaces that bubblewrap needs
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: npm install --ignore-scripts --no-package-lock --prefix tests/clients
+      - run: uv run pytest tests/clients

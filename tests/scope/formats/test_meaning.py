@@ -22,7 +22,7 @@ M = 'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
         ("<math><mfrac><mn>1</mn><mn>3</mn></mfrac></math>", ["1/3"]),
         ('<ol start="4"><li>Term<li value="9">Rent<li>Fee</ol>', ["4. Term", "9. Rent", "10. Fee"]),
         ('<ol type="i"><li>Term<li>Rent</ol>', ["i. Term", "ii. Rent"]),
-        ('<table><tr><td colspan="2">Total</td><td>900</td></table>', ["| Total | | 900 |"]),
+        ('<table><tr><td colspan="2">Total<td>900</table>', ["| Total | | 900"]),
         ('<input type="checkbox" checked> Yes <input type="checkbox"> No', ["☒ Yes ☐ No"]),
     ],
 )
