@@ -98,6 +98,30 @@ def test_a_moved_module_does_not_hide_a_loosened_test(root):
     assert kinds(root, run=True) == WEAKENED
 
 
+CATCHING_TESTS = """\
+import unittest
+
+import calc
+
+
+class Double(unittest.TestCase):
+    def test_three(self):
+        try:
+            outcome = calc.double(3)
+        except Exception as error:
+            outcome = error
+        self.assertEqual(outcome, 6)
+"""
+
+
+def test_an_interface_error_that_the_test_catches_is_no_weakening(root):
+    lookup = "\n\ndef __getattr__(name):\n    raise AttributeError(name)\n"
+    commit(write(root, {"calc.py": GOOD + lookup, "test_calc.py": CATCHING_TESTS}))
+    tests = CATCHING_TESTS.replace("calc", "sums")
+    write(root, {"calc.py": lookup, "sums.py": GOOD, "test_calc.py": tests})
+    assert kinds(root, run=True) == {}
+
+
 def test_the_new_tests_that_fail_without_the_change_are_listed(root):
     passing_anyway = "\n    def test_one(self):\n        self.assertEqual(double(1), 2)\n"
     of_the_fix = "\n    def test_text(self):\n        self.assertEqual(double('2'), 4)\n"

@@ -13,12 +13,14 @@ from umbrella.testdiff.models import Test
 from umbrella.testdiff.naming import is_template
 from umbrella.testdiff.paths import language_of
 
-# What a test says when it calls something that is gone, or calls it in the wrong way.
+# What a test says when it calls something that is gone, or calls it in the wrong way. An error
+# that the test caught, as a command's test runner does, shows as its repr.
 _INTERFACE_ERROR = "|".join(
     (
         r"\b(?:ImportError|ModuleNotFoundError|NameError|ReferenceError)\b",
         r"(?<!'NoneType' object) has no attribute|does not have the attribute",
-        r"TypeError: .*\b(?:positional|keyword|keyword-only) arguments?\b",
+        r"AttributeError(?:: \w+$|\('\w+'\))",  # from a module's own `__getattr__`
+        r"TypeError[:(].*\b(?:positional|keyword|keyword-only) arguments?\b",
         r"TypeError: .* is not a (?:function|constructor)|fixture '.*' not found",
     )
 )
