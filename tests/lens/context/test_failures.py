@@ -7,7 +7,12 @@ from tests.support import commit, policy, repository, write
 
 PYTEST = {"argv": ["{python}", "-B", "-m", "pytest", "-p", "no:xdist", "-p", "no:hypothesispytest"]}
 # The check prints what the test wrote to this ignored file, and fails if that is anything.
-REPLAY = "import sys; text = open('output.log').read(); print(text); sys.exit(bool(text))"
+REPLAY = """\
+import sys
+text = open("output.log", encoding="utf-8").read()
+print(text)
+sys.exit(bool(text))
+"""
 
 HELPERS = "".join(f"def helper_{n}(x):\n    return x + {n}\n\n\n" for n in range(40))
 PRICES = {

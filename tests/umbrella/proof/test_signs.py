@@ -52,6 +52,13 @@ def in_python(body):
     return {"test_a.py": f"def test_a(self):\n{indented}"}
 
 
+def test_a_sign_quotes_the_assertion_as_it_was_written(tmp_path):
+    before = in_python("assert days(1900)  ==  365")
+    change = changeset(tmp_path, before, in_python("assert days(1900) > 0"))
+    [sign] = find_signs(change, snapshot(tmp_path))
+    assert sign.detail == "assert days(1900) == 365"
+
+
 def in_script(body):
     return {"a.test.js": f"test('a', () => {{\n{body}\n}});\n"}
 

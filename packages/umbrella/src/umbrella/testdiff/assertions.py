@@ -32,7 +32,8 @@ class Assertion(NamedTuple):
     """One statement of what a test expects."""
 
     line: int
-    text: str  # without layout or comments
+    written: str  # as the file has it, on one line
+    text: str  # its matcher and tokens, by which two assertions are compared
     matcher: str  # such as `assertEqual` or `==`
     subject: str  # the first name that it is about
     strength: Strength
@@ -45,7 +46,7 @@ class Claim(NamedTuple):
     operands: list[list[str]]  # the tokens of each thing that it compares or tests
 
 
-def read_assertion(claim: Claim, line: int, is_reached: bool) -> Assertion:
+def read_assertion(claim: Claim, line: int, written: str, is_reached: bool) -> Assertion:
     """Judge a claim. `is_reached` is false if it never runs, or if its failure is swallowed."""
     matcher, operands = _unfold(claim)
     words = [word for operand in operands for word in operand]
@@ -53,6 +54,7 @@ def read_assertion(claim: Claim, line: int, is_reached: bool) -> Assertion:
     is_about_an_error = re.search(_RAISING_MATCHER, matcher)
     return Assertion(
         line=line,
+        written=" ".join(written.split()),
         text=" ".join([matcher, *words]),
         matcher=matcher,
         subject="the error" if is_about_an_error else next(subjects, ""),

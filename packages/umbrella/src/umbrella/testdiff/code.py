@@ -78,7 +78,8 @@ class Code:
             node, is_reached = pending.pop()
             claim = self._language.claim(node)
             if claim:
-                found.append(read_assertion(claim, node.start_point.row + 1, is_reached))
+                line = node.start_point.row + 1
+                found.append(read_assertion(claim, line, text(node), is_reached))
             pending.extend(reversed(list(self._children(node, is_reached))))
         return found
 

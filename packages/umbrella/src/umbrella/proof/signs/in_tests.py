@@ -44,9 +44,9 @@ def _of_edit(pair: Pair, was_split: bool) -> Sign | None:
     weakening = find_weakening(pair)
     if weakening:
         return Sign(
-            "weaker_assertion", test.file, weakening.new.line, test.name, weakening.old.text
+            "weaker_assertion", test.file, weakening.new.line, test.name, weakening.old.written
         )
     lost = lost_assertions(pair)
     if lost and not was_split:
-        return Sign("lost_assertion", test.file, test.line, test.name, lost[0].text)
+        return Sign("lost_assertion", test.file, test.line, test.name, lost[0].written)
     return None
