@@ -10,12 +10,12 @@ import venv
 import pytest
 
 from failure_lens.integration import Check, sandbox_problem
+from receipt_core import system
 from tests.support import commit, git, policy, posix_only, repository, write
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST
 from tests.umbrella.gate.support import kinds
 from umbrella import verify
 from umbrella.proof.commands import find_installer
-from umbrella.proof.scratch.copy import ScratchCopy
 
 PINNED = TESTS.replace("6", "9")
 CHANGED = {"behaviour_changed": "warn"}
@@ -85,8 +85,7 @@ def test_an_editable_install_is_replayed_from_the_copy(tmp_path, by):
 @pytest.mark.parametrize("records_reads", [True, False])
 def test_a_check_that_reaches_back_to_the_original_is_not_a_pass(root, monkeypatch, records_reads):
     if not records_reads:
-        monkeypatch.setattr(ScratchCopy, "records_reads", lambda self: False)
-        monkeypatch.setattr(ScratchCopy, "were_read", lambda self, paths: frozenset())
+        monkeypatch.setattr(system, "ACCESS_TIMES_SHOW_READS", False)
     write(root, {"test_calc.py": "# a note\n" + TESTS})
     assert verify(root, run=True).proof.replayed
 

@@ -18,6 +18,9 @@ NAMES_IGNORE_CASE = sys.platform in ("win32", "darwin")
 # `st_mtime`. On Windows it is the time of creation, and such an edit leaves no trace.
 SIGNATURES_SEE_EVERY_EDIT = not IS_WINDOWS
 
+# Windows may set a file's access time late, or because a virus scanner looked at it.
+ACCESS_TIMES_SHOW_READS = not IS_WINDOWS
+
 signature_fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 _SECOND_NS = 10**9

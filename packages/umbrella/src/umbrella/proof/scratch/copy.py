@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from receipt_core import system
 from receipt_core.git import find_repository, git
 from receipt_core.tree.commit import head
 from receipt_core.tree.scratch import copy_working_files
@@ -99,6 +100,8 @@ class ScratchCopy:
 
     def records_reads(self) -> bool:
         """Tell whether the file system keeps access times, which it may be mounted not to."""
+        if not system.ACCESS_TIMES_SHOW_READS:
+            return False
         probe = self.folder / "probe"
         probe.write_bytes(b"probe")
         os.utime(probe, ns=(_SECOND, probe.stat().st_mtime_ns))

@@ -122,7 +122,7 @@ class Bench:
             analysis=outcome.analysis,
             selected=outcome.selected,
             witnesses=witnesses,
-            read=self.copy.were_read(witnesses),
+            read=self.copy.were_read(witnesses) if self.sees_reads else frozenset(),
         )
 
 
