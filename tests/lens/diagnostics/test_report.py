@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from failure_lens.diagnostics.report import fit
-from failure_lens.diagnostics.stored import analysis_from_stored, analysis_to_stored
+from failure_lens.diagnostics.stored import analysis_from_json, analysis_to_json
 from receipt_core.budget import json_size
 from tests.lens.diagnostics.support import LOGS, lint_log, parse
 from tests.support import cli_json
@@ -29,8 +29,7 @@ def test_detail_goes_before_a_cause_does():
 @pytest.mark.parametrize("name", ["pytest-subtests", "go-test", "eslint", "unknown-cmake"])
 def test_an_analysis_survives_being_stored(name):
     analysis = parse(LOGS[name])
-    stored = json.dumps(analysis_to_stored(analysis))
-    assert analysis_from_stored(json.loads(stored)) == analysis
+    assert analysis_from_json(analysis_to_json(analysis)) == analysis
 
 
 def test_an_analysis_of_the_first_release_still_names_its_failed_tests():
@@ -42,7 +41,8 @@ def test_an_analysis_of_the_first_release_still_names_its_failed_tests():
         "tail": None,
         "complete": True,
     }
-    assert [test.name for test in analysis_from_stored(stored).failed_tests] == ["a.py::test_b"]
+    analysis = analysis_from_json(json.dumps(stored))
+    assert [test.name for test in analysis.failed_tests] == ["a.py::test_b"]
 
 
 def test_parse_needs_no_policy_and_reads_standard_input(tmp_path):

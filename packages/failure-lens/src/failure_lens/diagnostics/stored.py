@@ -1,13 +1,19 @@
-"""The stored form of an analysis. Its keys are in users' databases, so they never change."""
+"""The stored form of an analysis. Its keys are in users' databases, so they never change.
+
+Diagnostics are converted one at a time, as the JSON is written or read. A flood of errors gives
+100,000 of them, and holding all in both forms would double the memory of a run.
+"""
+
+import json
 
 from failure_lens.diagnostics.models import Analysis, Counts, Diagnostic, FailedTest, Place
 from receipt_core.budget import Json
 
 
-def analysis_to_stored(analysis: Analysis) -> Json:
-    """Return the analysis as plain JSON data."""
-    return {
-        "diagnostics": [_diagnostic_to_stored(item) for item in analysis.diagnostics],
+def analysis_to_json(analysis: Analysis) -> str:
+    """Return the analysis as JSON text."""
+    data = {
+        "diagnostics": analysis.diagnostics,
         "tests": counts_to_stored(analysis.tests) if analysis.tests else None,
         "tail": analysis.tail,
         "complete": analysis.complete,
@@ -15,11 +21,15 @@ def analysis_to_stored(analysis: Analysis) -> Json:
         "failed_tests": [_failed_test_to_stored(test) for test in analysis.failed_tests],
         "quiet_lines": list(analysis.quiet_lines),
     }
+    return json.dumps(data, default=_diagnostic_to_stored)
 
 
-def analysis_from_stored(data: Json) -> Analysis:
+def analysis_from_json(text: str | bytes) -> Analysis:
     """Rebuild an analysis that this release or an earlier one stored."""
-    diagnostics = tuple(_diagnostic_from_stored(item) for item in data["diagnostics"])
+    data = json.loads(text, object_hook=_rebuild_if_diagnostic)
+    diagnostics = tuple(data["diagnostics"])
+    if not all(isinstance(item, Diagnostic) for item in diagnostics):
+        raise ValueError("a diagnostic has no places")
     if "failed_tests" in data:
         failed_tests = tuple(_failed_test_from_stored(test) for test in data["failed_tests"])
     else:
@@ -58,7 +68,9 @@ def _diagnostic_to_stored(diagnostic: Diagnostic) -> Json:
     }
 
 
-def _diagnostic_from_stored(data: Json) -> Diagnostic:
+def _rebuild_if_diagnostic(data: Json) -> Diagnostic | Json:
+    if "places" not in data:
+        return data
     return Diagnostic(
         line=data["line"],
         text=data["text"],

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from failure_lens.diagnostics.models import Analysis
-from failure_lens.diagnostics.stored import analysis_from_stored, analysis_to_stored
+from failure_lens.diagnostics.stored import analysis_from_json, analysis_to_json
 from failure_lens.logs.log import Log
 from failure_lens.logs.stored import log_from_stored, log_to_stored
 from failure_lens.models import State
@@ -81,7 +81,8 @@ class RunStore:
         data = self._output("analysis", record)
         if data is None:
             return Analysis(complete=False)
-        return self._decode(data, analysis_from_stored)
+        with decoding(self._database.path):
+            return analysis_from_json(data)
 
     def log(self, record: CheckRecord) -> Log:
         """Return what is kept of a check's output. It is empty if the check never ended."""
@@ -237,7 +238,7 @@ def _update_check(
     connection: sqlite3.Connection, record: CheckRecord, analysis: Analysis, log: Log
 ) -> None:
     blob_store = BlobStore(connection)
-    analysis_key = blob_store.put(json.dumps(analysis_to_stored(analysis)).encode())
+    analysis_key = blob_store.put(analysis_to_json(analysis).encode())
     log_key = blob_store.put(json.dumps(log_to_stored(log)).encode())
     connection.execute(
         "UPDATE results SET record = ?, analysis = ?, log = ? WHERE run = ? AND name = ?",
