@@ -1,5 +1,7 @@
 """`umbrella doctor` names what would make the gate silent or wrong."""
 
+import shlex
+
 import pytest
 
 from tests.support import Server, cli, cli_json, commit, policy, write
@@ -67,7 +69,7 @@ def test_only_a_run_finds_it(root, check, kind):
 
 def test_the_advice_for_a_failing_check_shows_its_failure(root):
     [problem] = examine(Project(write(root, {"calc.py": BAD})), run=True).problems
-    assert "9 != 6" in cli(*problem.next.split(), cwd=root).stdout
+    assert "9 != 6" in cli(*shlex.split(problem.next), cwd=root).stdout
 
 
 def test_a_server_with_an_older_policy_is_named_while_it_runs(root):
