@@ -152,7 +152,7 @@ def _walk(root: Path, with_ignored: bool, problems: list[Problem]) -> Iterator[s
     while pending:
         prefix, ignore_files = pending.pop()
         try:
-            with os.scandir(root / prefix) as found:
+            with os.scandir(os.path.join(root, prefix)) as found:
                 entries = {entry.name: entry for entry in found}
             if not with_ignored and ".gitignore" in entries and entries[".gitignore"].is_file():
                 nearest = IgnoreFile(prefix, (root / prefix / ".gitignore").read_bytes())

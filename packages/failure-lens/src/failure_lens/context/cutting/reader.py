@@ -4,8 +4,6 @@ import re
 import stat
 from pathlib import Path
 
-import chardet
-
 from failure_lens.context import sources
 from failure_lens.context.cutting import grammars, python, windows
 from failure_lens.context.cutting.units import ParsedFile
@@ -61,6 +59,8 @@ def read_head(file: Path) -> bytes | None:
 
 def decode(data: bytes) -> str:
     """Return a file's text, with LF for every line end."""
+    import chardet  # noqa: PLC0415 (slow to load, and a warm query decodes nothing)
+
     allowed = None if _CODING_COMMENT.match(data) else _USUAL_ENCODINGS
     guess = chardet.detect(data, max_bytes=MAX_FILE_BYTES, include_encodings=allowed)
     text = data.decode(guess["encoding"] or "utf-8", "replace")
