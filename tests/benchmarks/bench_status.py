@@ -35,7 +35,8 @@ def figures(folder, scale):
 
     yield Figure("memory of status", peak_megabytes("failure-lens", "status", cwd=large), 200, "MB")
     yield Figure("growth of the store for each further run", kilobytes_per_run(large), 100, "KB")
-    yield from scratch_copies(large, folder)
+    if scale == 1:  # nine copies of a larger tree would only measure the disk
+        yield from scratch_copies(large, folder)
 
 
 def project(root, count):

@@ -71,6 +71,17 @@ def test_an_interrupted_snapshot_keeps_its_progress(tmp_path, hashed, monkeypatc
     assert len(hashed) == 600
 
 
+def test_a_slow_snapshot_that_finds_nothing_new_leaves_the_cache_alone(
+    tmp_path, hashed, monkeypatch
+):
+    cached(write(tmp_path, {"a.py": ""}))
+    file = tmp_path / ".failure-lens/tree.cache"
+    before = file.read_bytes()
+    monkeypatch.setattr(cache, "CHECKPOINT_SECONDS", 0)
+    cached(tmp_path)
+    assert file.read_bytes() == before
+
+
 def test_a_damaged_cache_is_only_a_lost_saving(tmp_path):
     first = cached(write(tmp_path, {"a.py": ""}))
     file = tmp_path / ".failure-lens/tree.cache"

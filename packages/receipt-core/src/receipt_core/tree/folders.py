@@ -102,11 +102,13 @@ class FolderReader:
     def _read(
         self, place: Place, reader: ChunkReader, groups: list[bytes], listing_digest: str | None
     ) -> Contents:
+        old_chunks = self._old_table(place).chunks
+        saved_signatures = {chunk.signatures for chunk in old_chunks}
         chunks = []
         for chunk in reader.read(groups):
             chunks.append(chunk)
-            if self._cache.is_checkpoint_due():
-                self._cache.tables[place.key] = Table(None, self._old_table(place).chunks + chunks)
+            if chunk.signatures not in saved_signatures and self._cache.is_checkpoint_due():
+                self._cache.tables[place.key] = Table(None, old_chunks + chunks)
                 self._cache.checkpoint()
         self._cache.tables[place.key] = Table(listing_digest, chunks)
         self.problems += reader.problems
