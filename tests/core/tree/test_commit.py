@@ -84,12 +84,12 @@ def test_the_manifest_restores_modes_and_links(tmp_path, setting):
 
 def test_the_manifest_of_a_subfolder_covers_inputs_beside_it(tmp_path):
     repository(tmp_path, {f"apps/web/{path}": text for path, text in FILES.items()})
-    write(tmp_path, {"shared/d.py": "old", "apps/api/e.py": "old"})
+    write(tmp_path, {"common/d.py": "old", "apps/api/e.py": "old"})
     commit(tmp_path)
     root = tmp_path / "apps/web"
-    beside = ["../../shared", "../api"]
+    beside = ["../../common", "../api"]
     checked_out = snapshot(root, beside=beside).files
-    write(tmp_path, {"shared/d.py": "new", "shared/added.py": "", "apps/api/e.py": "new"})
+    write(tmp_path, {"common/d.py": "new", "common/added.py": "", "apps/api/e.py": "new"})
     assert at_head(root).manifest(snapshot(root, beside=beside).files) == checked_out
 
 

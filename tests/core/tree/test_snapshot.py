@@ -68,15 +68,15 @@ def test_files_in_the_folder_of_an_uninitialised_submodule_count(tmp_path):
 
 
 def test_a_folder_beside_the_root_is_listed_as_git_lists_it(tmp_path):
-    repository(tmp_path, {".gitignore": "*.log", "app/a.py": "", "shared/b.py": "", "c.py": ""})
-    edit = {"../shared/b.py": "new", "../shared/c.log": "", "../c.py": "new"}
-    assert changed_by(edit, tmp_path / "app", beside=["../shared"]) == ["../shared/b.py"]
+    repository(tmp_path, {".gitignore": "*.log", "app/a.py": "", "common/b.py": "", "c.py": ""})
+    edit = {"../common/b.py": "new", "../common/c.log": "", "../c.py": "new"}
+    assert changed_by(edit, tmp_path / "app", beside=["../common"]) == ["../common/b.py"]
 
 
 def test_a_named_folder_beside_the_root_counts_whole(tmp_path):
-    repository(tmp_path, {".gitignore": "*.log", "app/a.py": "", "shared/b.py": ""})
-    edit = {"../shared/b.py": "new", "../shared/c.log": ""}
-    assert changed_by(edit, tmp_path / "app", extra=["../shared"]) == sorted(edit)
+    repository(tmp_path, {".gitignore": "*.log", "app/a.py": "", "common/b.py": ""})
+    edit = {"../common/b.py": "new", "../common/c.log": ""}
+    assert changed_by(edit, tmp_path / "app", extra=["../common"]) == sorted(edit)
 
 
 def test_the_folder_above_does_not_bring_the_root_in_again(tmp_path):

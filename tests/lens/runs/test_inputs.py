@@ -80,20 +80,20 @@ def test_a_first_release_run_stays_fresh_though_it_did_not_see_ignored_files(tmp
     assert standing(lens) == ("stale", "gen/api.py was added")
 
 
-@pytest.mark.parametrize("shared", ["../shared", "../shared/**/*.py"])
-def test_an_input_elsewhere_in_the_repository_counts_for_the_check_that_names_it(tmp_path, shared):
+@pytest.mark.parametrize("common", ["../common", "../common/**/*.py"])
+def test_an_input_elsewhere_in_the_repository_counts_for_the_check_that_names_it(tmp_path, common):
     checks = policy(
-        names_it={"code": "", "inputs": ["**", shared]},
+        names_it={"code": "", "inputs": ["**", common]},
         everything="",
         all_but_docs={"code": "", "inputs": ["!docs/**"]},
     )
-    files = {"app/failure-lens.toml": checks, "app/a": "", "shared/a.py": "1", "other/b.py": "1"}
+    files = {"app/failure-lens.toml": checks, "app/a": "", "common/a.py": "1", "other/b.py": "1"}
     repository(tmp_path, files)
     lens = FailureLens(tmp_path / "app")
     assert lens.run().freshness == "fresh"
-    write(tmp_path, {"shared/a.py": "2", "other/b.py": "2"})
+    write(tmp_path, {"common/a.py": "2", "other/b.py": "2"})
     reasons = [status.reasons for status in lens.status()]
-    assert reasons == [("../shared/a.py was modified",), (), ()]
+    assert reasons == [("../common/a.py was modified",), (), ()]
 
 
 @posix_only

@@ -135,10 +135,10 @@ def test_a_sandboxed_check_is_replayed_in_its_sandbox(root):
 
 def test_a_project_in_a_subfolder_is_replayed_beside_its_siblings(tmp_path):
     files = {
-        "app/failure-lens.toml": policy(tests={**UNITTEST, "env": {"PYTHONPATH": "../shared"}}),
+        "app/failure-lens.toml": policy(tests={**UNITTEST, "env": {"PYTHONPATH": "../common"}}),
         "app/calc.py": "import base\n" + GOOD,
         "app/test_calc.py": TESTS,
-        "shared/base.py": "",
+        "common/base.py": "",
     }
     root = repository(tmp_path.resolve() / "all", files) / "app"
     write(root, {"calc.py": "import base\n" + BAD, "test_calc.py": PINNED})

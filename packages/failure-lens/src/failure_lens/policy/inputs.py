@@ -25,7 +25,7 @@ def named_paths(checks: Iterable[Check]) -> list[str]:
 
 
 def outside_folders(checks: Iterable[Check]) -> list[str]:
-    """List the folders outside the project in which a glob looks, such as `../shared`."""
+    """List the folders outside the project in which a glob looks, such as `../common`."""
     starts = [fixed_start(glob) for glob in _selecting_globs(checks) if is_glob(glob)]
     return [start for start in starts if _is_outside(start)]
 

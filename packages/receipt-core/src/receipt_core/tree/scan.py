@@ -34,7 +34,7 @@ def snapshot(
     """Fingerprint the tree under `root`. `cache` is a file in which to keep what was found.
 
     `extra` are files and folders that count whole, even if git ignores them. `beside` are paths
-    outside the root, such as `../shared`, to list as the root is. A large file is hashed only if
+    outside the root, such as `../common`, to list as the root is. A large file is hashed only if
     `is_input` says so, or is not given.
     """
     if not root.is_dir():
