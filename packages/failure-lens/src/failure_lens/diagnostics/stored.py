@@ -1,7 +1,7 @@
 """The stored form of an analysis. Its keys are in users' databases, so they never change.
 
 Diagnostics are converted one at a time, as the JSON is written or read. A flood of errors gives
-100,000 of them, and holding all in both forms would double the memory of a run.
+100,000 of them, and holding all in both forms at once would be the peak of a run's memory.
 """
 
 import json
