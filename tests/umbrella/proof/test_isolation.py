@@ -29,6 +29,7 @@ class Finder:
 
 sys.meta_path.append(Finder)
 """
+needs_bubblewrap = pytest.mark.skipif(sandbox_problem() is not None, reason="needs bubblewrap")
 
 
 def hidden(path):
@@ -118,7 +119,20 @@ def test_a_test_that_cannot_pass_in_a_copy_is_not_blamed_on_the_change(root):
     assert kinds(root, run=True) == {"not_replayed": "warn"}
 
 
-@pytest.mark.skipif(sandbox_problem() is not None, reason="needs bubblewrap")
+@needs_bubblewrap
+@pytest.mark.parametrize("place", ["calc.py", "new.db", ".git/config", "../env/pyvenv.cfg"])
+def test_a_replay_that_works_out_where_the_original_is_cannot_write_there(root, place):
+    venv.create(root.parent / "env", symlinks=True)
+    check = {"argv": [str(root.parent / "env/bin/python"), *UNITTEST["argv"][1:]]}
+    writing = f"import os; os.system('echo >> ' + {hidden(root / place)})\n"
+    commit(write(root, {"failure-lens.toml": policy(tests=check), "test_calc.py": writing + TESTS}))
+    write(root, {"calc.py": BAD, "test_calc.py": PINNED})
+    before = state_of(root), state_of(root.parent / "env")
+    assert kinds(root, run=True) == CHANGED
+    assert (state_of(root), state_of(root.parent / "env")) == before
+
+
+@needs_bubblewrap
 def test_a_sandboxed_check_is_replayed_in_its_sandbox(root):
     escaping = f"import os; os.system('echo x > ' + {hidden(root / 'escaped')})\n"
     commit(write(root, {"failure-lens.toml": policy(tests={**UNITTEST, "sandbox": True})}))

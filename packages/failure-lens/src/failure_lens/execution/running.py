@@ -101,7 +101,7 @@ class _ActiveRun:
         check = task.check
         root = self._checkout.root
         store = self._checkout.store
-        launcher = sandbox.launcher_for(check, root, root, also_writable=None)
+        launcher = sandbox.launcher_for(check, root, root, scratch=None)
         is_sandboxed = check.sandbox or sandbox.is_confined()
         unguarded = sandbox.absent_settings(root) if is_sandboxed else set()
         plan = Plan(check, root)

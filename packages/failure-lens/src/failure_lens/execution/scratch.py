@@ -13,7 +13,7 @@ from failure_lens.runners.base import CannotSelect
 from failure_lens.runs.launch import Launch, Stop
 from failure_lens.runs.policy import Check
 from failure_lens.runs.results import Result
-from failure_lens.runs.sandbox import launcher_for
+from failure_lens.runs.sandbox import Scratch, launcher_for
 
 # The copy has the packages that are installed now. These tools would fetch them again.
 _NO_SYNCING = {
@@ -40,13 +40,12 @@ def run_in(
     known_runner: str | None,
     seconds: float | None,
     stop: Stop,
-    writable: Path,
+    scratch: Scratch,
 ) -> Result:
     """Run `launch`, the plan's command as it is aimed at `folder`, a copy of the project.
 
     `tests` are names or files. If they cannot be selected, the whole check runs, and the outcome's
-    `selected` is false. `seconds` shortens the check's timeout. In a sandbox, `writable` is one
-    more folder that the check may write to.
+    `selected` is false. `seconds` shortens the check's timeout.
     """
     check = plan.check
     selection = None
@@ -55,7 +54,7 @@ def run_in(
             selection = Selection(check, folder, tests, known_runner)
 
     timeout = check.timeout_seconds if seconds is None else min(seconds, check.timeout_seconds)
-    launcher = launcher_for(check, folder, plan.root, writable)
+    launcher = launcher_for(check, folder, plan.root, scratch)
     return Attempt(plan, launch, folder, selection=selection).run(launcher, timeout, stop)
 
 
@@ -64,7 +63,7 @@ def _naming_environment(plan: Plan, stop: Stop) -> dict[str, str]:
     if plan.manager is managers.HATCH:
         return {}  # it builds a new one
     if plan.manager and plan.manager is not managers.UV:
-        launcher = launcher_for(plan.check, plan.root, plan.root, also_writable=None)
+        launcher = launcher_for(plan.check, plan.root, plan.root, scratch=None)
         plan.managed = managers.ask(plan.manager, plan.launch, launcher, _ASKING_SECONDS, stop)
         pythons = plan.managed.interpreters if plan.managed else ()
         venv = venvs.venv_of(pythons[0]) if pythons else None

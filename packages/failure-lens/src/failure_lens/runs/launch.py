@@ -174,7 +174,7 @@ class LocalLauncher:
             ending = supervised.wait(started + timeout, stop)
             ending = ending._replace(duration_seconds=round(time.monotonic() - started, 3))
             if ending.status in ("passed", "failed"):
-                supervised.output_ended.wait(_LINGER_SECONDS)
+                supervised.writers_gone.wait(_LINGER_SECONDS)
         finally:
             supervised.end()
 
@@ -201,6 +201,7 @@ class _Supervised:
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str] | None, output: Output) -> None:
         self.output_ended = threading.Event()
+        self.writers_gone = threading.Event()  # a wrapper may keep the output open after that
         self._output: Output | None = output
         self._output_lock = threading.Lock()
         self._reported = threading.Event()
@@ -264,6 +265,8 @@ class _Supervised:
                 self._messages.append(message)
                 if message.startswith(supervisor.EXITED):
                     self._reported.set()
+                if message == supervisor.ALONE:
+                    self.writers_gone.set()
         self._reported.set()
 
     def _read_output(self) -> None:
@@ -275,3 +278,4 @@ class _Supervised:
                         return
                     self._output(data)
         self.output_ended.set()
+        self.writers_gone.set()

@@ -54,6 +54,13 @@ _OFFLINE_VARIABLES = {
 }
 
 
+class Scratch(NamedTuple):
+    """A folder with copies, in which a check runs so that their originals stay as they are."""
+
+    folder: Path
+    originals: Sequence[Path]
+
+
 class _Rights(NamedTuple):
     """What a sandboxed command may do, beyond writing in its project and its own /tmp."""
 
@@ -123,16 +130,16 @@ def is_confined() -> bool:
     return _client_rights.get() is not None
 
 
-def launcher_for(check: Check, root: Path, project: Path, also_writable: Path | None) -> Launcher:
-    """Choose how to run a check in `root`, which is `project` or a copy of it."""
+def launcher_for(check: Check, root: Path, project: Path, scratch: Scratch | None) -> Launcher:
+    """Choose how to run a check in `root`, which is `project` or its copy in `scratch`."""
     rights = _client_rights.get()
     if check.sandbox:
         in_policy = _rights_in_policy(check, root)
         rights = in_policy.within(rights) if rights else in_policy
     if rights is None:
-        return LocalLauncher()
-    if also_writable:
-        rights = rights._replace(writable=(*rights.writable, also_writable))
+        return _SparingLauncher(scratch) if scratch and not sandbox_problem() else LocalLauncher()
+    if scratch:
+        rights = rights._replace(writable=(*rights.writable, scratch.folder))
     return _SandboxLauncher(check, root, project, rights)
 
 
@@ -145,6 +152,22 @@ def _rights_in_policy(check: Check, root: Path) -> _Rights:
     named = [Path(os.path.normpath(root / os.path.expanduser(path))) for path in check.writable]
     # The project is writable anyway, and a link that is put in it must not open its target.
     return _Rights(False, tuple(path for path in named if not path.is_relative_to(root)))
+
+
+class _SparingLauncher:
+    """Runs commands that may do anything but write in the originals of their copy."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+
+    def run(self, launch: Launch, output: Output, timeout: float, stop: Stop) -> Ending:
+        wrapper = [shutil.which("bwrap") or "bwrap", "--dev-bind", "/", "/"]
+        for path in _existing(self._scratch.originals):
+            wrapper += ["--ro-bind", str(path), str(path)]
+        # The temporary folder may lie in the project.
+        for path in _existing([self._scratch.folder, *launch.writable]):
+            wrapper += ["--bind", str(path), str(path)]
+        return LocalLauncher([*wrapper, "--"]).run(launch, output, timeout, stop)
 
 
 class _SandboxLauncher:

@@ -6,7 +6,8 @@ nothing of ours. All platform code for trees of processes is here.
 
     stdin   One line of JSON names the command. One more byte ends its processes gently, and the
             end of input kills them at once.
-    stdout  `STARTED`, then `EXITED` with the exit code, and at last `DONE`.
+    stdout  `STARTED`, then `EXITED` with the exit code, `ALONE` if it can tell that no process
+            of the check is left, and at last `DONE`.
     stderr  The check's output.
 """
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 STARTED = b"started\n"
 EXITED = b"exited "
+ALONE = b"alone\n"
 DONE = b"done\n"
 
 GRACE_SECONDS = 1.0  # after SIGTERM, for a check to stop its containers or remove its locks
@@ -136,6 +138,8 @@ else:
                     if pid == self._process.pid and self._process.returncode is None:
                         self._process.returncode = os.waitstatus_to_exitcode(status)
                         _report_exit(self._process.returncode)
+            if self._adopts:
+                _say(ALONE)
 
         def _watch(self) -> None:
             """Get to know descendants before they become orphans, in case they drop the mark."""

@@ -12,6 +12,7 @@ from failure_lens.output.report import headline
 from failure_lens.runners.outcomes import Outcomes, file_of
 from failure_lens.runs.launch import Launch
 from failure_lens.runs.results import Result
+from failure_lens.runs.sandbox import Scratch
 from receipt_core.errors import ReceiptError
 from umbrella.proof.models import Inconclusive, NotMade, Permit
 from umbrella.proof.scratch.copy import Layout, ScratchCopy, Version
@@ -155,7 +156,7 @@ class Bench:
             known_runner=self._runner,
             seconds=self._permit.seconds_left(),
             stop=self._permit.stop,
-            writable=self.copy.folder,
+            scratch=Scratch(self.copy.folder, self.copy.originals),
         )
         if self._permit.stop():
             raise ReceiptError("It was interrupted.")

@@ -78,6 +78,12 @@ class ScratchCopy:
         """Whether nothing had to be left out for its size."""
         return not self._mirror.left_out
 
+    @property
+    def originals(self) -> list[Path]:
+        """The folders that the copy stands for, or borrows from."""
+        history = [self._repository.common] if self._repository else []
+        return [*self._mirror.places, *history]
+
     def aim(self, text: str) -> str:
         """Make an argument or a variable name the copy, wherever it names the original."""
         return os.fsdecode(self._mirror.aim(os.fsencode(text)))

@@ -37,11 +37,11 @@ class Mirror:
     """The copy, below `folder`, of the project at `top`. `pulse` raises when time is up."""
 
     def __init__(self, top: Path, folder: Path, pulse: Callable[[], None]) -> None:
+        self.places: list[Path] = []  # the project, and what it uses outside itself
         self.left_out: list[Path] = []  # too large to copy, or unreadable
         self._top = top
         self._folder = folder
         self._pulse = pulse
-        self._places: list[Path] = []  # the project, and what it uses outside itself
         self._named_environments: list[Path] = []
         self._spellings: dict[bytes, bytes] = {}  # of each place, with that of its copy
         self._add_place(top)
@@ -114,11 +114,11 @@ class Mirror:
         return any(self._top.as_uri().encode() in record.read_bytes() for record in records)
 
     def _holds(self, path: Path) -> bool:
-        return any(path.is_relative_to(place) for place in self._places)
+        return any(path.is_relative_to(place) for place in self.places)
 
     def _add_place(self, place: Path) -> None:
         if not self._holds(place):
-            self._places.append(place)
+            self.places.append(place)
             self._add_spellings(place, place)
 
     def _add_spellings(self, alias: Path, real: Path) -> None:
