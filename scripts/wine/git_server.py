@@ -39,6 +39,8 @@ class GitHandler(socketserver.StreamRequestHandler):
             name, _, value = variable.partition("=")
             if name == "HOME" or name.startswith("GIT_"):
                 variables[name] = to_linux(value)
+        if arguments[0] == "-C":
+            translate_alternates(Path(arguments[1]))
         done = subprocess.run(
             ["git", *AS_ON_WINDOWS, *arguments],
             cwd=to_linux(folder),
@@ -49,6 +51,13 @@ class GitHandler(socketserver.StreamRequestHandler):
         self.wfile.write(struct.pack("<i", done.returncode))
         for stream in (done.stdout, done.stderr):
             self.wfile.write(struct.pack("<I", len(stream)) + stream)
+
+
+def translate_alternates(top: Path) -> None:
+    """Let git find the objects that a replay's copy borrows, which it names by a Windows path."""
+    alternates = top / ".git/objects/info/alternates"
+    if alternates.exists():
+        alternates.write_text(to_linux(alternates.read_text()))
 
 
 def read_texts(fields: Iterator[bytes]) -> list[str]:
