@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from receipt_core import system
 from tests.support import cli, commit, policy, posix_only, write
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST, hook
 from tests.umbrella.gate.support import kinds
@@ -71,7 +72,10 @@ def test_a_test_that_is_named_like_the_edited_file_does_not_use_it(root, runs):
     assert runs() == 1
 
 
-def test_only_the_failing_tests_are_run_on_the_base(root, runs):
+@pytest.mark.parametrize("records_reads", [True, False])
+def test_only_the_failing_tests_are_run_on_the_base(root, runs, monkeypatch, records_reads):
+    if not records_reads:
+        monkeypatch.setattr(system, "ACCESS_TIMES_SHOW_READS", False)
     commit(write(root, {"calc.py": BAD}))
     assert kinds(write(root, {"new.py": ""}), run=True) == {"check_failed_before": "block"}
     assert runs() == 1

@@ -24,6 +24,7 @@ class Trial(NamedTuple):
     """One run of a check on one layout."""
 
     layout: Layout
+    tests: Sequence[str]  # those that were asked for; none stands for all
     result: Result
     witnesses: Sequence[str]
     read: frozenset[str]  # those of the witnesses that it read
@@ -110,7 +111,8 @@ class Bench:
             return
         if not self.sees_reads:
             existing = [path for path in trial.witnesses if (self.copy.root / path).is_file()]
-            spoiled = self.run_only({**trial.layout, **dict.fromkeys(existing, _SPOILED)}, (), ())
+            layout = {**trial.layout, **dict.fromkeys(existing, _SPOILED)}
+            spoiled = self.run_only(layout, trial.tests)
             if not spoiled.passed and (trial.passed or spoiled.reason != trial.reason):
                 return
         raise Inconclusive(
@@ -170,7 +172,7 @@ class Bench:
             ending = "ran out of time" if result.status == "timeout" else "lost its output"
             raise NotMade(f"the check {ending} in the scratch copy")
         read = self.copy.were_read(witnesses) if self.sees_reads else frozenset()
-        return Trial(layout, result, witnesses, read)
+        return Trial(layout, tests, result, witnesses, read)
 
 
 def _executed(result: Result) -> int:
