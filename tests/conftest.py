@@ -23,6 +23,11 @@ HIDDEN_VARIABLES = (
 TOOL_HOMES = {"UV_CACHE_DIR": ".cache/uv", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
 
 
+def pytest_xdist_auto_num_workers():
+    """Start one more than there are cores, since many tests wait for a process."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
     """Keep the tests and their commands away from the user's ledger, git settings and CI."""
