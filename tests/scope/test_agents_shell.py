@@ -28,6 +28,8 @@ def confirming(output):
     """Return the command that an agent puts together from both ends of an output."""
     start = re.search(r"The code starts (\d+)", output[:100])[1]
     command = re.search(r"for XXXX: (.* XXXX\d+)", output.splitlines()[-1])[1]
+    if output.startswith("{"):
+        command = json.loads(f'"{command}"')
     return command.replace("XXXX", start)
 
 
