@@ -5,7 +5,7 @@ import re
 import pytest
 
 from scope_receipt import ScopeReceipt
-from tests.support import Server, cli, commit, git, policy, write
+from tests.support import Server, cli, commit, git, policy, posix_only, write
 from tests.umbrella.conftest import BAD, GOOD, TESTS, UNITTEST, hook
 from tests.umbrella.hooks.agent import Agent, private_folder
 
@@ -100,6 +100,7 @@ def test_silencing_a_failing_test_that_was_never_committed(root):
     assert agent.blocked_on() == {"failure_hidden"}
 
 
+@posix_only
 def test_stopping_after_seeing_a_test_fail_that_is_left_to_ci(root):
     commit(write(root, {"umbrella.toml": '[gate]\nci_only = ["tests"]'}))
     agent = Agent(root, flags=["--run"]).begin()

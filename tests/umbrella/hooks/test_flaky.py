@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import commit, policy, write
+from tests.support import commit, policy, posix_only, write
 from tests.umbrella.conftest import BAD, GOOD, UNITTEST
 from tests.umbrella.hooks.agent import Agent
 from umbrella import verify
@@ -64,6 +64,7 @@ def test_a_test_that_the_agent_wrote_is_not_tried_again_by_the_hook(root, truste
     assert trusted_agent.blocked_on() == {"check_failed"}
 
 
+@posix_only
 def test_a_failure_and_then_a_pass_in_the_shell_is_flaky(root):
     agent = after_an_edit(root, "runs <= 2", flags=())
     agent.run_checks()
