@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from failure_lens.runs.sandbox import sandbox_problem
 from tests.lens.reach.projects import CALC_PY, PYTHON
 from tests.lens.runs.projects import UNITTEST, open_store
 from tests.support import policy, repository
@@ -68,6 +69,7 @@ def test_it_blocks_if_every_test_is_affected_or_there_is_no_map(agent):
     assert agent.blocked_on() == {"check_stale"}
 
 
+@pytest.mark.skipif(bool(sandbox_problem()), reason="for Codex, the hook needs bubblewrap")
 def test_where_the_client_may_not_show_that_the_agent_is_asked_once_to_say_it(tmp_path):
     agent = agent_on_slow_check(tmp_path, client="codex")
     agent.edit(SWAPPED)
