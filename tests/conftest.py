@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -44,6 +45,12 @@ def _isolated_environment(tmp_path_factory):
         patch.setenv("USERPROFILE", str(home))
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _thawed_heap():
+    """A command that ran in this process froze its objects, and Hypothesis looks among them."""
+    gc.unfreeze()
 
 
 @pytest.fixture
