@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from receipt_core import transcripts
+from receipt_core.nested import list_at, text_at, value_at
 from receipt_core.system import IS_WINDOWS
-from receipt_core.transcripts import list_at, read_json, text_at, value_at
+from receipt_core.transcripts import read_json
 
 _CLAUDE_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _VSCODE_USER_FOLDERS = ("~/.config", "~/Library/Application Support", "~/AppData/Roaming")

@@ -1,32 +1,17 @@
-"""Reading what a coding agent's client writes: JSON of no sure shape, and its transcript.
+"""Reading what a coding agent's client writes: its settings and its transcript.
 
 A transcript has one JSON object to a line, and the client may be writing it.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from receipt_core.nested import text_at
+
 _TAIL_BYTES = 16_000_000  # a long conversation's transcript is far larger
-
-
-def value_at(data: object, *keys: str) -> Any:
-    """Follow keys into nested JSON objects. Return None where the data has another shape."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, Mapping) else None
-    return data
-
-
-def text_at(data: object, *keys: str) -> str:
-    value = value_at(data, *keys)
-    return value if isinstance(value, str) else ""
-
-
-def list_at(data: object, *keys: str) -> list[Any]:
-    value = value_at(data, *keys)
-    return value if isinstance(value, list) else []
 
 
 def text_of(content: object) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from receipt_core.errors import ReceiptError
+from receipt_core.nested import value_at
 from receipt_core.text import decode_settings
 
 # Takes a path from the root, with slashes. A folder reads as the names in it, one to a line.
@@ -97,9 +98,8 @@ def upwards(folder: str) -> Iterator[str]:
 
 def table(value: object, *keys: str) -> Table:
     """Return the table at a path of keys, or an empty one, whatever a file really holds there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+    found = value_at(value, *keys)
+    return found if isinstance(found, dict) else {}
 
 
 def items(value: object) -> list[object]:

@@ -20,6 +20,7 @@ from msgspec import Struct, field
 
 from receipt_core import transcripts
 from receipt_core.budget import Json, largest_fitting
+from receipt_core.nested import list_at, text_at
 from scope_receipt.errors import Changed
 from scope_receipt.formats.base import Unreadable
 from scope_receipt.read import shell
@@ -126,8 +127,8 @@ def _claude_outputs(session: str) -> Iterator[_Output]:
     for path in (*own, *of_subagents):
         for entry in transcripts.latest_entries(str(path), shell.CODE_MARK):
             # Only the message is what the model got. The entry also has the output uncut.
-            for block in transcripts.list_at(entry, "message", "content"):
-                if transcripts.text_at(block, "type") == "tool_result":
+            for block in list_at(entry, "message", "content"):
+                if text_at(block, "type") == "tool_result":
                     text = transcripts.text_of(block.get("content"))
                     yield _Output(text, entry)
 
@@ -141,20 +142,20 @@ def _codex_outputs(thread: str, transcript: Path | None, since: float) -> list[_
         path = None if is_nameless else transcripts.find_codex_transcript(thread)
     outputs = []
     for entry in transcripts.latest_entries(path, "_call_output"):
-        if transcripts.text_at(entry, "payload", "type") not in _CODEX_OUTPUT_TYPES:
+        if text_at(entry, "payload", "type") not in _CODEX_OUTPUT_TYPES:
             continue
         if _time_of(entry) < since - 1:
             break
         text = transcripts.text_of(entry["payload"].get("output"))
-        blocks = transcripts.list_at(entry, "payload", "output")
-        images = sum(transcripts.text_at(block, "type") == "input_image" for block in blocks)
+        blocks = list_at(entry, "payload", "output")
+        images = sum(text_at(block, "type") == "input_image" for block in blocks)
         outputs.append(_Output(text, entry, images))
     return outputs[::-1]
 
 
 def _time_of(entry: Json) -> float:
     try:
-        return datetime.fromisoformat(transcripts.text_at(entry, "timestamp")).timestamp()
+        return datetime.fromisoformat(text_at(entry, "timestamp")).timestamp()
     except ValueError:
         return 0.0
 

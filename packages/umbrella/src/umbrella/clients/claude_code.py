@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 
 from receipt_core import transcripts
-from receipt_core.transcripts import list_at, text_at, text_of, value_at
+from receipt_core.nested import list_at, text_at, value_at
+from receipt_core.transcripts import text_of
 from umbrella.clients.events import Event, Payload, ShellResult, ShownLines
 from umbrella.clients.registration import SERVER_NAME, Client, Settings, plain_server
 

@@ -3,7 +3,7 @@
 import os
 
 from receipt_core import transcripts
-from receipt_core.transcripts import text_at, value_at
+from receipt_core.nested import text_at, value_at
 from umbrella.clients.events import Event, Payload, ShellResult
 from umbrella.clients.registration import SERVER_NAME, Client, Entry, HookCommand, Settings, Setup
 

@@ -3,7 +3,7 @@
 import re
 
 from receipt_core import transcripts
-from receipt_core.transcripts import list_at, text_at, value_at
+from receipt_core.nested import list_at, text_at, value_at
 from umbrella.clients.events import Answer, Event, Payload, ShellResult
 from umbrella.clients.registration import Client, Settings
 

@@ -4,7 +4,8 @@ import json
 import sys
 
 from receipt_core import transcripts
-from receipt_core.transcripts import text_at, text_of, value_at
+from receipt_core.nested import text_at, value_at
+from receipt_core.transcripts import text_of
 from umbrella.clients.events import Answer, Event, ShellResult
 from umbrella.clients.registration import Client, Entry, HookCommand, Settings, workspace_server
 

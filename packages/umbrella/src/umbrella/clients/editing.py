@@ -11,8 +11,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from receipt_core.errors import ReceiptError
+from receipt_core.nested import list_at, text_at, value_at
 from receipt_core.text import decode_settings
-from receipt_core.transcripts import list_at, text_at, value_at
 from umbrella.clients.installed import JSON_STRING, OUR_HOOK
 from umbrella.clients.registration import SERVER_NAME, Client, Entry, Settings
 

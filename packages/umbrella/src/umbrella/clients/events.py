@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from receipt_core import transcripts
 from receipt_core.errors import ReceiptError
-from receipt_core.transcripts import text_at
+from receipt_core.nested import text_at
 
 Payload = Mapping[str, Any]
 Answer = dict[str, Any]

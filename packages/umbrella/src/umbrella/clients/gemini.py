@@ -4,7 +4,8 @@ import os
 import re
 
 from receipt_core import transcripts
-from receipt_core.transcripts import list_at, text_at, text_of, value_at
+from receipt_core.nested import list_at, text_at, value_at
+from receipt_core.transcripts import text_of
 from umbrella.clients.events import Answer, Event, Payload, ShellResult
 from umbrella.clients.registration import Client, Entry, HookCommand, Settings
 

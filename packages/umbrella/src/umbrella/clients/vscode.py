@@ -1,6 +1,6 @@
 """VS Code's agent: docs/copilot/customization/hooks.md in github.com/microsoft/vscode-docs"""
 
-from receipt_core.transcripts import text_at, value_at
+from receipt_core.nested import text_at, value_at
 from umbrella.clients.copilot import CopilotEvent
 from umbrella.clients.events import Answer, ShellResult
 from umbrella.clients.registration import Client, Settings, workspace_server

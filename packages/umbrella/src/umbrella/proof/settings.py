@@ -14,6 +14,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from failure_lens.runners import RUNNERS
+from receipt_core.nested import value_at
 
 Document = MutableMapping[str, Any]
 
@@ -96,10 +97,7 @@ def _load(path: str, content: bytes | None) -> Document:
 
 
 def _get(document: Document, key: str) -> Any:
-    value: Any = document
-    for part in key.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
-    return value
+    return value_at(document, *key.split("."))
 
 
 def _put(document: Document, key: str, value: Any) -> None:
